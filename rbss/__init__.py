@@ -1,0 +1,13 @@
+"""Robust sparse source separation."""
+
+from rbss.core.transforms import Transform
+from rbss.core.types import ConvergenceWarning
+from rbss.core.version import __version__
+from rbss.separation.result import Separation
+
+__all__ = [
+    "ConvergenceWarning",
+    "Separation",
+    "Transform",
+    "__version__",
+]

@@ -1,0 +1,1 @@
+"""Validation, proximal maps, noise levels, linear algebra and transforms."""

@@ -1,0 +1,1 @@
+"""Blind separation of X = AS + O + N, one file per method."""
