@@ -1,5 +1,6 @@
 """Robust sparse source separation."""
 
+from rbss import datasets, metrics
 from rbss.core.transforms import Transform
 from rbss.core.types import ConvergenceWarning
 from rbss.core.version import __version__
@@ -10,4 +11,6 @@ __all__ = [
     "Separation",
     "Transform",
     "__version__",
+    "datasets",
+    "metrics",
 ]

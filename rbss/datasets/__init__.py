@@ -1,0 +1,14 @@
+"""Simulated separation problems, each with its truth."""
+
+from rbss.datasets.nmr import COMPOUNDS, compound_spectra, make_nmr
+from rbss.datasets.problem import Problem
+from rbss.datasets.synthetic import make_sparse, make_two_morphologies
+
+__all__ = [
+    "COMPOUNDS",
+    "Problem",
+    "compound_spectra",
+    "make_nmr",
+    "make_sparse",
+    "make_two_morphologies",
+]
