@@ -4,13 +4,26 @@ from rbss import datasets, metrics
 from rbss.core.transforms import Transform
 from rbss.core.types import ConvergenceWarning
 from rbss.core.version import __version__
+from rbss.separation.amca import amca
+from rbss.separation.api import separate
+from rbss.separation.density import delta_density, density_threshold
+from rbss.separation.gmca import gmca
+from rbss.separation.ramca import ramca
 from rbss.separation.result import Separation
+from rbss.separation.rgmca import rgmca
 
 __all__ = [
     "ConvergenceWarning",
     "Separation",
     "Transform",
     "__version__",
+    "amca",
     "datasets",
+    "delta_density",
+    "density_threshold",
+    "gmca",
     "metrics",
+    "ramca",
+    "rgmca",
+    "separate",
 ]

@@ -1,0 +1,97 @@
+"""The way from the caller's X to the coefficients that a solver sees, and back."""
+
+from typing import Any
+
+import numpy as np
+import scipy
+from numpy.typing import ArrayLike
+
+from rbss.core.linalg import column_energies, column_norms
+from rbss.core.transforms import Domain, choose_transform
+from rbss.core.types import Array, Mask
+from rbss.core.validation import check_mixtures
+from rbss.separation.result import Separation, finish
+
+_ROUNDING = 1e-7  # relative size under which a direction of the data is rounding error
+
+
+class Frame:
+    """Validate, rescale and transform X for a solver; `finish` takes the solver's answer back.
+
+    Attributes
+    ----------
+    coefficients : (channels, columns) array
+        X in the sparse domain over its largest entry, without zero or duplicated channels and
+        without zero columns. Do not write to it.
+    n_sources : int
+        How many sources to solve for: those asked for, or the rank of the data if that is lower.
+    """
+
+    def __init__(
+        self,
+        X: ArrayLike,
+        n_sources: int | None,
+        domain: Domain = "direct",
+        wavelet: str = "db2",
+        levels: int | None = None,
+    ) -> None:
+        if n_sources is None:
+            raise ValueError(
+                'This method needs n_sources: pass it, or let method="consensus" estimate it.'
+            )
+        self.X = check_mixtures(X, n_sources)
+        self.asked = n_sources
+        self.transform = choose_transform(domain, self.X.shape[1], wavelet, levels)
+        self.scale = float(np.abs(self.X).max())
+
+        first: dict[bytes, int] = {}
+        twins = np.array([first.setdefault(x.tobytes(), i) for i, x in enumerate(self.X)])
+        del first
+        self.channels = np.unique(twins[self.X.any(axis=1)])
+        self.copies = (twins[:, None] == self.channels).astype(float)
+
+        coefficients = self.transform.forward(self.X[self.channels] / self.scale)
+        energies = column_energies(coefficients)
+        self.columns = energies > np.finfo(float).eps ** 1.8 * energies.max()
+        if not self.columns.any():
+            raise ValueError(f"X is zero in the {self.transform.name} domain: try another domain.")
+        self.coefficients = coefficients.compress(self.columns, axis=1)
+        powers = np.linalg.eigvalsh(self.coefficients @ self.coefficients.T)
+        self.n_sources = min(n_sources, int((powers > _ROUNDING**2 * powers[-1]).sum()))
+
+    def spread(self, values: Array | Mask, where: Mask | None = None) -> Any:
+        """Put the columns that were dropped back as zeros; `where` picks among those kept."""
+        full = np.zeros((*values.shape[:-1], len(self.columns)), dtype=values.dtype)
+        kept = np.flatnonzero(self.columns)
+        full[..., kept if where is None else kept[where]] = values
+        return full
+
+    def finish(
+        self, mixing: Array, outliers: Array | None, diagnosis: str, settings: dict[str, Any]
+    ) -> Separation:
+        """Return the result on the caller's axis, given A and O (or None) for `coefficients`.
+
+        The sources are the least-squares fit to X - O, so they keep any coarse scale.
+        """
+        signals = self.X[self.channels] / self.scale
+        errors, mask = np.zeros_like(signals), np.zeros(signals.shape[1], dtype=bool)
+        if outliers is not None and outliers.any():
+            errors = self.transform.inverse(self.spread(outliers))
+            mask = column_norms(errors) > 0.25 * column_norms(signals)
+        signals -= errors
+        sources = np.linalg.pinv(mixing) @ signals * self.scale
+        mixing = self.copies @ mixing
+        if missing := self.asked - self.n_sources:
+            spare = scipy.linalg.null_space(mixing.T)[:, :missing]
+            mixing, sources = np.hstack([mixing, spare]), np.pad(sources, ((0, missing), (0, 0)))
+            diagnosis = (
+                f"The data support only {self.n_sources} of the {self.asked} sources asked for."
+            )
+        return finish(
+            mixing,
+            sources,
+            self.copies @ errors * self.scale,
+            mask,
+            diagnosis=diagnosis,
+            settings={"domain": self.transform.name, **settings},
+        )

@@ -1,0 +1,249 @@
+"""Algorithm 2: the alternation between S and A that GMCA, AMCA, rGMCA and rAMCA share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rbss.core.linalg import column_norms, unit_columns
+from rbss.core.proximal import hard_threshold, soft_threshold
+from rbss.core.types import Array, Mask
+from rbss.core.validation import as_real_array, check_choice, check_count, check_positive
+from rbss.separation.frame import Frame
+from rbss.separation.result import Separation
+from rbss.separation.steps import (
+    amca_weights,
+    pca_start,
+    source_noise,
+    source_thresholds,
+    unmixing_matrix,
+    update_mixing,
+)
+
+_THRESHOLDING = {"soft": soft_threshold, "hard": hard_threshold}
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The loop's settings. Each is a keyword argument of the four methods, and overrides the preset.
+
+    Attributes
+    ----------
+    start
+        The first A: "pca", "modes", "random", or an (m, n) array.
+    n_iterations
+        The paper's K: iterations in the first run of the loop.
+    pass_iterations
+        Iterations in each later pass of rGMCA and rAMCA.
+    thresholding
+        "soft" or "hard".
+    thresholds
+        The first and last floor under the thresholds, in units of each source's noise level.
+    growing
+        Whether the share that is kept of the entries above the floor grows to 1, or starts there.
+    q
+        The first and last exponent of AMCA's weights; it falls geometrically.
+    ridge
+        The first and last damping of the pseudo-inverse of A; it falls geometrically.
+    tolerance
+        Degrees by which the last iteration may still move a column of A in a converged run.
+
+    Examples
+    --------
+    >>> PRESETS["paper"].q
+    (0.5, 0.05)
+    """
+
+    start: str | ArrayLike = "pca"
+    n_iterations: int = 300
+    pass_iterations: int = 100
+    thresholding: str = "soft"
+    thresholds: tuple[float, float] = (10, 3)
+    growing: bool = True
+    q: tuple[float, float] = (0.5, 0.05)
+    ridge: tuple[float, float] = (0.1, 1e-5)
+    tolerance: float = 0.5
+
+    def __post_init__(self) -> None:
+        if isinstance(self.start, str):
+            check_choice(self.start, "start", ("pca", "modes", "random"))
+        check_count(self.n_iterations, "n_iterations")
+        check_count(self.pass_iterations, "pass_iterations")
+        check_choice(self.thresholding, "thresholding", _THRESHOLDING)
+        check_positive(self.tolerance, "tolerance")
+        for name, least in ("thresholds", 0), ("q", 0.01), ("ridge", 0):
+            pair = as_real_array(getattr(self, name), name)
+            if pair.shape != (2,) or pair.min() < least:
+                raise ValueError(f"{name} must be a pair (first, last), each at least {least}.")
+
+
+PRESETS = {
+    "paper": Schedule(),
+    "fast": Schedule("pca", 30, 10, "hard", growing=False, ridge=(0, 0)),
+}
+
+
+class Step(NamedTuple):
+    """What a `callback` receives after each iteration, in the sparse domain and the caller's units.
+
+    Samples that hold only noise take no part, and are zero in every array.
+
+    Attributes
+    ----------
+    outer_pass, iteration, last
+        Both count from 0; GMCA and AMCA have only pass 0. `last` marks the end of a pass.
+    mixing : (m, n) array
+        A after the iteration, before the final choice of order and signs.
+    sources : (n, t) array
+        The thresholded sources that it was fitted to.
+    thresholds : (n,) array
+    weights : (t,) array
+        Each sample's weight in that fit.
+    outlier_mask : (t,) bool array
+        The samples from which outliers were removed for this pass.
+
+    Examples
+    --------
+    >>> from rbss import gmca
+    >>> X, history = np.random.default_rng(0).laplace(size=(2, 999)) ** 3, []
+    >>> _ = gmca(X, 2, n_iterations=20, callback=history.append)
+    >>> history[-1].iteration, history[-1].sources.shape
+    (19, (2, 999))
+    """
+
+    outer_pass: int
+    iteration: int
+    last: bool
+    mixing: Array
+    sources: Array
+    thresholds: Array
+    weights: Array
+    outlier_mask: Mask
+
+
+Callback = Callable[[Step], object] | None
+
+
+def largest_turn(before: Array, after: Array) -> float:
+    """Return the largest angle, in degrees, between matching unit columns."""
+    return float(np.degrees(np.arccos(min(np.abs((before * after).sum(axis=0)).min(), 1))))
+
+
+class Loop:
+    """One problem's data and settings. `X` holds the columns that stand above the noise."""
+
+    def __init__(
+        self,
+        frame: Frame,
+        preset: str,
+        options: dict[str, Any],
+        random_state: int | None,
+        callback: Callback,
+    ) -> None:
+        check_choice(preset, "preset", PRESETS)
+        self.schedule = replace(PRESETS[preset], **options)
+        self.frame, self.callback = frame, callback
+        self.settings = {"preset": preset, "seed": random_state, **vars(self.schedule)}
+        self.rng = np.random.default_rng(random_state)
+        data = frame.coefficients
+        m, self.t = data.shape
+        norms = column_norms(data)
+        low, high = np.quantile(norms, [0.1, 0.75])
+        self.noise = low / np.sqrt(m) * 1.3
+        self.loud = norms >= min(2.5 * self.noise * np.sqrt(m), high)
+        self.X = data.compress(self.loud, axis=1)
+        # Noise levels need the quiet columns too, and a few hundred columns are enough.
+        self.probe = data[:, np.random.default_rng(0).permutation(self.t)[:512]]
+        self.passes, self.turn = 0, 0.0
+
+    def start(self) -> Array:
+        """Return the first A."""
+        start, n = self.schedule.start, self.frame.n_sources
+        if not isinstance(start, str):
+            given, shape = as_real_array(start, "start"), (len(self.frame.X), self.frame.asked)
+            if given.shape != shape or not given.any(axis=0).all():
+                raise ValueError(f"start must have the shape of A, {shape}, and no zero column.")
+            return unit_columns(given[self.frame.channels, :n])
+        if start == "random":
+            return unit_columns(self.rng.standard_normal((len(self.X), n)))
+        return pca_start(self.X, n)
+
+    def run(
+        self,
+        A: Array,
+        O: Array | None = None,
+        *,
+        adaptive: bool = False,
+        weights: Array | None = None,
+    ) -> tuple[Array, Array]:
+        """Estimate A and S from X - O: with AMCA's weights if `adaptive`, else with fixed ones."""
+        plan = self.schedule
+        X = self.X if O is None else self.X - O
+        count = plan.pass_iterations if self.passes else plan.n_iterations
+        floors = np.linspace(*plan.thresholds[::-1], count)[::-1]
+        qs = np.geomspace(*plan.q[::-1], count)[::-1]
+        ridges = np.geomspace(*np.maximum(plan.ridge[::-1], 1e-13), count)[::-1]
+        norms = column_norms(X)
+        norms[norms == 0] = np.inf
+        priority = None
+        for k in range(count):
+            unmixing = unmixing_matrix(A, ridges[k])
+            estimates = unmixing @ X
+            noise = source_noise(unmixing @ self.probe)
+            share = (k + 1) / count if plan.growing else 1
+            thresholds = source_thresholds(estimates, floors[k] * noise, share, priority)
+            S = _THRESHOLDING[plan.thresholding](estimates, thresholds)
+            if adaptive:
+                weights = amca_weights(S, qs[k])
+                if plan.growing:
+                    priority = np.abs(S).sum(axis=0) / norms
+                    priority = np.where(priority > 0, priority / max(priority.max(), 1e-300), 1)
+                    if k == 0:
+                        weights = norms**-2
+            previous, A = A, update_mixing(X, S, A, weights)
+            if self.callback is not None:
+                self.callback(self._step(k, k == count - 1, A, S, thresholds, weights, O))
+        self.passes, self.turn = self.passes + 1, largest_turn(previous, A)
+        return A, S
+
+    def _step(
+        self,
+        k: int,
+        last: bool,
+        A: Array,
+        S: Array,
+        thresholds: Array,
+        weights: Array | None,
+        O: Array | None,
+    ) -> Step:
+        frame, t = self.frame, S.shape[1]
+        return Step(
+            self.passes,
+            k,
+            last,
+            unit_columns(frame.copies @ A),
+            frame.spread(S * frame.scale, self.loud),
+            thresholds.ravel() * frame.scale,
+            frame.spread(np.ones(t) if weights is None else weights, self.loud),
+            frame.spread(np.zeros(t, dtype=bool) if O is None else O.any(axis=0), self.loud),
+        )
+
+    def finish(
+        self, method: str, A: Array, O: Array | None = None, diagnosis: str = "", **settings: Any
+    ) -> Separation:
+        """Judge the last run, and return the result on the caller's axis."""
+        if not diagnosis and self.turn > self.schedule.tolerance:
+            diagnosis = (
+                f"A column of A still turned by {self.turn:.2g} degrees in the last iteration "
+                f"(tolerance {self.schedule.tolerance}): raise n_iterations from "
+                f"{self.schedule.n_iterations}, or try another start."
+            )
+        outliers = None
+        if O is not None:
+            outliers = np.zeros_like(self.frame.coefficients)
+            outliers[:, self.loud] = O
+        return self.frame.finish(
+            A, outliers, diagnosis, {"method": method, **self.settings, **settings}
+        )

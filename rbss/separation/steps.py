@@ -1,0 +1,122 @@
+"""The steps of Algorithm 2, as plain functions."""
+
+import numpy as np
+
+from rbss.core.linalg import column_norms, principal_axes, unit_columns
+from rbss.core.types import Array
+
+_GAUSSIAN_QUARTILE = 0.31863936396437514  # a quarter of standard normal magnitudes lie below this
+
+
+def pca_start(X: Array, n_sources: int) -> Array:
+    """Guess A, (m, n), as the principal axes of the smaller half of the columns of X, (m, t).
+
+    Examples
+    --------
+    >>> abs(pca_start(np.array([[1.0, 2, 3, 0], [0, 0, 0, 99]]), 1)).tolist()
+    [[1.0], [0.0]]
+    """
+    norms = column_norms(X)
+    return principal_axes(X[:, norms <= np.median(norms)], n_sources)
+
+
+def unmixing_matrix(mixing: Array, ridge: float = 0.0) -> Array:
+    """Return inv(A'A + ridge I) A', (n, m): the pseudo-inverse, damped when `ridge` is positive.
+
+    Examples
+    --------
+    >>> unmixing_matrix(np.eye(2), ridge=1).tolist()
+    [[0.5, 0.0], [0.0, 0.5]]
+    """
+    gram = mixing.T @ mixing
+    gram.flat[:: len(gram) + 1] += max(ridge, 1e-13)  # two columns may coincide
+    unmixing: Array = np.linalg.solve(gram, mixing.T)
+    return unmixing
+
+
+def source_noise(estimates: Array) -> Array:
+    """Estimate the noise level of each row of pinv(A) X, (n, t), as an (n, 1) array.
+
+    This is the paper's mad with the lower quartile of the magnitudes in place of their median,
+    which stops being noise once half of the samples are active or corrupted.
+
+    Examples
+    --------
+    >>> source_noise(np.random.default_rng(0).normal(0, 2, (1, 9999))).round().tolist()
+    [[2.0]]
+    """
+    quartile = estimates.shape[1] // 4
+    return np.sort(np.abs(estimates))[:, quartile, None] / _GAUSSIAN_QUARTILE
+
+
+def source_thresholds(
+    estimates: Array, floors: Array, share: float = 1.0, priority: Array | None = None
+) -> Array:
+    """Choose thresholds, (n, 1), that keep a `share` of each row's entries above `floors`, (n, 1).
+
+    At least n entries are kept in each row of `estimates`, (n, t). With a `priority` for each
+    sample, (t,), entries are ranked by magnitude times priority, and the threshold is the plain
+    magnitude of the first that is left out.
+
+    Examples
+    --------
+    >>> source_thresholds(np.array([[9.0, -7, 5, 3, 0.1]]), np.ones((1, 1)), share=0.5).tolist()
+    [[5.0]]
+    """
+    n, t = estimates.shape
+    magnitudes = np.abs(estimates)
+    candidates = magnitudes > floors
+    counts = np.count_nonzero(candidates, axis=1)
+    if share >= 1 and counts.min() >= n:
+        return floors
+    kept = np.minimum(np.maximum(share * counts, n).astype(int), t - 1)
+    ranks = magnitudes if priority is None else np.where(candidates, magnitudes * priority, 0)
+    rows = np.arange(n)
+    cut = np.sort(ranks)[rows, t - 1 - kept, None]
+    if priority is not None:
+        cut = magnitudes[rows, (ranks == cut).argmax(axis=1), None] * (cut > 0)
+    thresholds: Array = np.where(
+        counts[:, None] > n, np.maximum(cut, floors), np.minimum(cut, floors)
+    )
+    return thresholds
+
+
+def amca_weights(sources: Array, q: float) -> Array:
+    """Weigh each sample by how few sources are active in it: equation (5), squared.
+
+    Takes S, (n, t), and returns (t,): one over the l_q norm of each column, once each source has
+    unit norm. Empty columns say nothing about A, and get 0.
+
+    Examples
+    --------
+    >>> amca_weights(np.array([[3.0, 4, 0], [0, 4, 3]]), q=0.5).round(2).tolist()
+    [1.67, 0.31, 1.67]
+    """
+    normalised = unit_columns(np.abs(sources).T).T
+    active = normalised > 0
+    # A power of zero is several times slower than any other, and most entries are zero.
+    sums = ((normalised + ~active) ** q * active).sum(axis=0)
+    weights: Array = (sums + (sums == 0)) ** (-1 / q) * (sums > 0)
+    return weights
+
+
+def update_mixing(X: Array, sources: Array, mixing: Array, weights: Array | None = None) -> Array:
+    """Minimise the sum of ``weights[j] * ||x_j - A s_j||**2`` over A, then normalise its columns.
+
+    X is (m, t), S (n, t) and `weights` (t,). The column of a source that is empty stays as it is
+    in the current `mixing`, (m, n).
+
+    Examples
+    --------
+    >>> update_mixing(np.array([[3.0, 6], [4, 8]]), np.array([[1.0, 2]]), np.eye(2, 1)).round(3)
+    array([[0.6],
+           [0.8]])
+    """
+    weighted = sources if weights is None else sources * weights
+    gram, products = weighted @ sources.T, weighted @ X.T
+    # Weights span many orders of magnitude: a unit diagonal keeps the system well conditioned.
+    scales = np.sqrt(gram.diagonal())[:, None]
+    scales = np.where(scales > 0, scales, 1)
+    gram = gram / scales / scales.T + 1e-12 * np.eye(len(gram))
+    updated = unit_columns(np.linalg.solve(gram, products / scales).T)
+    return np.where(updated.any(axis=0), updated, mixing)
