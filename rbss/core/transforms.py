@@ -68,8 +68,9 @@ def undecimated_wavelets(length: int, wavelet: str = "db2", levels: int | None =
     check_count(depth, "levels")
     if depth > most:
         raise ValueError(f"levels={depth} is too many for {length} samples: use at most {most}.")
+    filters = pywt.Wavelet(wavelet)
     # PyWavelets wraps around, so a mirrored margin keeps one end from seeing the other.
-    margin = pywt.Wavelet(wavelet).dec_len * 2**depth
+    margin = filters.dec_len * 2**depth
     padded = length + 2 * margin + -length % 2**depth
     padding = ((0, 0), (margin, padded - length - margin))
 
@@ -85,11 +86,17 @@ def undecimated_wavelets(length: int, wavelet: str = "db2", levels: int | None =
         return np.hstack([d[:, i : i + length] for d, i in zip(bands, starts, strict=True)])
 
     def inverse(coefficients: Array) -> Array:
-        bands = np.zeros((depth + 1, len(coefficients), padded))
-        for band, i, d in zip(bands, starts, np.hsplit(coefficients, depth), strict=False):
-            band[:, i : i + length] = d
-        signals: Array = pywt.iswt(list(bands[::-1]), wavelet)[:, margin : margin + length]
-        return signals
+        # This is pywt.iswt, which loops over the phases in Python and takes ten times as long.
+        signals, band = np.zeros((2, len(coefficients), padded))
+        for level, d in reversed(list(enumerate(np.hsplit(coefficients, depth)))):
+            band[:] = 0
+            band[:, starts[level] : starts[level] + length] = d
+            phases = (len(d), -1, 2**level)
+            signals = sum(
+                scipy.ndimage.convolve1d(x.reshape(phases), np.divide(taps, 2), 1, origin=-1)
+                for x, taps in ((signals, filters.rec_lo), (band, filters.rec_hi))
+            ).reshape(band.shape)
+        return signals[:, margin : margin + length]
 
     return Transform(forward, inverse, "wavelet", depth)
 
