@@ -178,18 +178,18 @@ def slider(
         from bokeh import embed, layouts, models, resources
 
     notes = [""] * len(values) if captions is None else captions
-    texts = [
-        f"<b>{html.escape(title)}: {value:.3g}</b><br>{html.escape(note)}"
-        for value, note in zip(values, notes, strict=True)
-    ]
-    wide: dict[str, Any] = {"sizing_mode": "stretch_width"}
-    caption = models.Div(text=texts[start], disable_math=True, styles={"font-size": "15px"}, **wide)
-    control = models.Slider(start=0, end=len(values) - 1, value=start, title=None, **wide)
-    control.update(tooltips=False, margin=(10, 20))
+    texts = [html.escape(note) for _, note in zip(values, notes, strict=True)]
+    wide: dict[str, Any] = {"sizing_mode": "stretch_width", "styles": {"font-size": "15px"}}
+    caption = models.Div(text=texts[start], disable_math=True, **wide)
+    # The slider counts frames, so that the values need not be evenly spaced.
+    labels = [np.format_float_positional(v, 4, fractional=False, trim="-") for v in values]
+    readout = models.CustomJSTickFormatter(args={"labels": labels}, code="return labels[tick]")
+    control = models.Slider(start=0, end=max(len(values) - 1, 1), value=start, title=title, **wide)
+    control.update(format=readout, tooltips=False, margin=(5, 15, 15, 15), bar_color=_CYCLE[0])
     plots, sources, frames = zip(*(_plot(p, len(values), start) for p in panels), strict=True)
     update = models.CustomJS(
         args=dict(sources=sources, frames=frames, caption=caption, texts=texts),
-        code="""const k = Math.round(cb_obj.value);
+        code="""const k = cb_obj.value % texts.length;
             caption.text = texts[k];
             sources.flat().forEach((source, i) => {
                 const [x, y] = frames.flat()[i].map((arrays) => arrays[k % arrays.length]);
@@ -197,7 +197,7 @@ def slider(
             });""",
     )
     control.js_on_change("value", update)
-    row = layouts.row(list(plots), styles={"flex-wrap": "wrap"}, **wide)
+    row = layouts.row(list(plots), sizing_mode="stretch_width", styles={"flex-wrap": "wrap"})
     page = embed.file_html(layouts.column(control, row, caption, **wide), resources.INLINE, title)
     # A frame keeps bokeh's scripts apart from those of the page or of Jupyter, and grows to fit.
     page += """<style>html, body {height: auto}</style><script>new ResizeObserver(() => {
@@ -235,7 +235,7 @@ def _plot(panel: Panel, n_frames: int, start: int) -> tuple[Any, list[Any], list
         glyph = draw("x", "y", source=sources[-1], color=colour, **look)
         if trace.name:
             legend.append((LABELS.get(trace.name, trace.name), [glyph]))
-    key = models.Legend(items=legend, ncols=2, border_line_color=None, padding=0, margin=2)
+    key = models.Legend(items=legend, ncols=2, location="center", border_line_color=None, padding=0)
     plot.add_layout(key, "below")
     return plot, sources, frames
 

@@ -36,12 +36,12 @@ def add_setup_cells(notebook, url):
     cells.insert(1, nbformat.v4.new_markdown_cell(note, metadata={"tags": [SETUP_TAG]}))
     if url:
         install = (
+            "from IPython import get_ipython\n\n"
             'if "google.colab" in str(get_ipython()):  # Colab starts with this file alone.\n'
             f"    !test -d /content/book || git clone -q --depth 1 {url} /content/book\n"
             "    %cd -q /content/book/notebooks\n"
             '    %pip install -q "..[notebooks]"'
         )
-        install = "from IPython import get_ipython\n\n" + install
         parameters = next(i for i, cell in enumerate(cells) if cell.cell_type == "code")
         tags = {"tags": [SETUP_TAG, "remove-cell"]}
         cells.insert(parameters + 1, nbformat.v4.new_code_cell(install, metadata=tags))
