@@ -11,12 +11,15 @@ from rbss.separation.gmca import gmca
 from rbss.separation.ramca import ramca
 from rbss.separation.result import Separation
 from rbss.separation.rgmca import rgmca
+from rbss.spectra import Spectra, align_peaks, read_spectra
 
 __all__ = [
     "ConvergenceWarning",
     "Separation",
+    "Spectra",
     "Transform",
     "__version__",
+    "align_peaks",
     "amca",
     "datasets",
     "delta_density",
@@ -24,6 +27,7 @@ __all__ = [
     "gmca",
     "metrics",
     "ramca",
+    "read_spectra",
     "rgmca",
     "separate",
 ]
