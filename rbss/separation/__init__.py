@@ -5,6 +5,7 @@ from rbss.separation.ramca import detect_outliers, estimate_outliers
 from rbss.separation.rgmca import outlier_weights
 from rbss.separation.steps import (
     amca_weights,
+    modes_start,
     pca_start,
     source_noise,
     source_thresholds,
@@ -20,6 +21,7 @@ __all__ = [
     "detect_outliers",
     "estimate_outliers",
     "outlier_weights",
+    "modes_start",
     "pca_start",
     "source_noise",
     "source_thresholds",

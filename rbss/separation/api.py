@@ -8,7 +8,9 @@ from numpy.typing import ArrayLike
 from rbss.core.transforms import Domain
 from rbss.core.validation import check_choice
 from rbss.separation.amca import amca
+from rbss.separation.beta_ica import beta_ica
 from rbss.separation.gmca import gmca
+from rbss.separation.pcp import pcp_gmca
 from rbss.separation.ramca import ramca
 from rbss.separation.result import Separation
 from rbss.separation.rgmca import rgmca
@@ -18,6 +20,8 @@ METHODS: dict[str, Callable[..., Separation]] = {
     "amca": amca,
     "rgmca": rgmca,
     "ramca": ramca,
+    "pcp-gmca": pcp_gmca,
+    "beta-ica": beta_ica,
 }
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rbss.core.linalg import column_norms, unit_columns
+from rbss.core.noise import noise_levels
 from rbss.core.proximal import hard_threshold, soft_threshold
 from rbss.core.types import Array, Mask
 from rbss.core.validation import as_real_array, check_choice, check_count, check_positive
@@ -15,6 +16,7 @@ from rbss.separation.frame import Frame
 from rbss.separation.result import Separation
 from rbss.separation.steps import (
     amca_weights,
+    modes_start,
     pca_start,
     source_noise,
     source_thresholds,
@@ -57,7 +59,7 @@ class Schedule:
     """
 
     start: str | ArrayLike = "pca"
-    n_iterations: int = 300
+    n_iterations: int = 500
     pass_iterations: int = 100
     thresholding: str = "soft"
     thresholds: tuple[float, float] = (10, 3)
@@ -81,7 +83,7 @@ class Schedule:
 
 PRESETS = {
     "paper": Schedule(),
-    "fast": Schedule("pca", 30, 10, "hard", growing=False, ridge=(0, 0)),
+    "fast": Schedule("modes", 30, 10, "hard", growing=False, q=(0.1, 0.05), ridge=(0, 0)),
 }
 
 
@@ -149,17 +151,17 @@ class Loop:
         self.rng = np.random.default_rng(random_state)
         data = frame.coefficients
         m, self.t = data.shape
+        self.noise = float(np.sqrt(np.mean(noise_levels(data) ** 2)))
         norms = column_norms(data)
-        low, high = np.quantile(norms, [0.1, 0.75])
-        self.noise = low / np.sqrt(m) * 1.3
-        self.loud = norms >= min(2.5 * self.noise * np.sqrt(m), high)
+        # Where no column is pure noise its level is overestimated, so a tenth always stay.
+        self.loud = norms >= min(3 * self.noise * np.sqrt(m), np.quantile(norms, 0.9))
         self.X = data.compress(self.loud, axis=1)
         # Noise levels need the quiet columns too, and a few hundred columns are enough.
         self.probe = data[:, np.random.default_rng(0).permutation(self.t)[:512]]
         self.passes, self.turn = 0, 0.0
 
-    def start(self) -> Array:
-        """Return the first A."""
+    def start(self, O: Array | None = None) -> Array:
+        """Return the first A, from X - O."""
         start, n = self.schedule.start, self.frame.n_sources
         if not isinstance(start, str):
             given, shape = as_real_array(start, "start"), (len(self.frame.X), self.frame.asked)
@@ -168,7 +170,8 @@ class Loop:
             return unit_columns(given[self.frame.channels, :n])
         if start == "random":
             return unit_columns(self.rng.standard_normal((len(self.X), n)))
-        return pca_start(self.X, n)
+        X = self.X if O is None else self.X - O
+        return pca_start(X, n) if start == "pca" else modes_start(X, n, self.noise, self.rng)
 
     def run(
         self,
@@ -192,7 +195,7 @@ class Loop:
             unmixing = unmixing_matrix(A, ridges[k])
             estimates = unmixing @ X
             noise = source_noise(unmixing @ self.probe)
-            share = (k + 1) / count if plan.growing else 1
+            share = (k + 1) / (0.9 * count) if plan.growing else 1
             thresholds = source_thresholds(estimates, floors[k] * noise, share, priority)
             S = _THRESHOLDING[plan.thresholding](estimates, thresholds)
             if adaptive:

@@ -12,6 +12,7 @@ from rbss.core.validation import check_count
 from rbss.separation.frame import Frame
 from rbss.separation.loop import Callback, Loop
 from rbss.separation.result import Separation
+from rbss.separation.steps import unmixing_matrix
 
 
 def rgmca(
@@ -44,15 +45,26 @@ def rgmca(
     loop = Loop(
         Frame(X, n_sources, domain, wavelet, levels), preset, schedule, random_state, callback
     )
-    data = loop.X
-    beta = float(np.quantile(np.abs(loop.frame.coefficients), 0.75))
-    O = soft_threshold(data, beta)
-    A, S = loop.run(loop.start(), O, weights=outlier_weights(O, data - O))
-    for k in range(1, n_passes + 1):
-        residual = data - A @ S
-        O = soft_threshold(residual, 3 * loop.noise)
+    data, A = loop.X, loop.start()
+    residual = S = data
+    first, last = np.quantile(np.abs(data), 0.75), max(3 * loop.noise, 1e-12)
+    for beta in np.geomspace(last, max(first, last), n_passes)[::-1]:
+        O = soft_threshold(residual, beta)
         A, S = loop.run(A, O, weights=outlier_weights(O, S))
+        residual = _cheaper_residual(data, A, S)
     return loop.finish("rgmca", A, O, n_passes=n_passes)
+
+
+def _cheaper_residual(X: Array, A: Array, S: Array) -> Array:
+    """Return X - AS, with S refitted to X in the columns where that lowers ||s||_1 + ||o||_1.
+
+    The first O takes in the top of every tall peak, and plain alternation would hand it back to S
+    by only beta a pass.
+    """
+    refitted = unmixing_matrix(A) @ X
+    old, new = X - A @ S, X - A @ refitted
+    saving = (np.abs(S) - np.abs(refitted)).sum(axis=0) + (np.abs(old) - np.abs(new)).sum(axis=0)
+    return np.where(saving > -0.01 * np.abs(X).sum(axis=0), new, old)
 
 
 def outlier_weights(outliers: Array, sources: Array) -> Array:

@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from rbss.core.linalg import column_norms, principal_axes, unit_columns
+from rbss.core.linalg import column_energies, column_norms, principal_axes, unit_columns
 from rbss.core.types import Array
+from rbss.separation.modes import find_modes
+from rbss.separation.subspace import distances_to, robust_subspace
 
 _GAUSSIAN_QUARTILE = 0.31863936396437514  # a quarter of standard normal magnitudes lie below this
 
@@ -18,6 +20,39 @@ def pca_start(X: Array, n_sources: int) -> Array:
     """
     norms = column_norms(X)
     return principal_axes(X[:, norms <= np.median(norms)], n_sources)
+
+
+def modes_start(
+    X: Array, n_sources: int, noise: float = 0.0, random_state: int | np.random.Generator = 0
+) -> Array:
+    """Guess A, (m, n), as the directions on which the columns of X, (m, t), pile up.
+
+    It looks at 2,000 columns at most, inside the subspace that holds most of them. Leave out
+    those that are only `noise`.
+
+    Examples
+    --------
+    >>> X = np.hstack([np.outer([3, 4], range(1, 9)), [[99, 5], [0, -70]]])
+    >>> abs(modes_start(X, 1)).round(2).tolist()
+    [[0.6], [0.8]]
+    """
+    columns = X[:, np.random.default_rng(random_state).permutation(X.shape[1])[:2000]]
+    basis = robust_subspace(columns, n_sources, noise)
+    # Projected into the subspace, the collinear tails of an artefact would pass for a mode.
+    distances = distances_to(basis, columns)
+    near = distances <= 10 * np.quantile(distances, 0.25) + 1e-12 * column_energies(columns)
+    inside = basis.T @ columns[:, near]
+    inside = inside[:, inside.any(axis=0)]
+    # The tails of two overlapping peaks make a mode as tight as a source's, but of fewer columns.
+    modes, energies = find_modes(inside, 2 * n_sources, noise), column_energies(inside)
+    votes = energies - (modes.T @ inside) ** 2 < 3 * n_sources * noise**2 + 1e-5 * energies
+    chosen: list[int] = []
+    for _ in range(n_sources):
+        counts = np.count_nonzero(votes, axis=1)
+        counts[chosen] = -1
+        chosen.append(int(counts.argmax()))
+        votes = votes & ~votes[chosen[-1]]
+    return basis @ modes[:, chosen]
 
 
 def unmixing_matrix(mixing: Array, ridge: float = 0.0) -> Array:
