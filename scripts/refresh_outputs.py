@@ -18,6 +18,14 @@ ROOT = Path(__file__).resolve().parents[1]
 CHECKED = "# NBVAL_CHECK_OUTPUT"
 SETUP_TAG = "how-to-run"
 KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
+COLAB = """\
+import sys
+
+repository = "%s"
+if "google.colab" in sys.modules:  # Colab starts with this file alone.
+    !test -d /content/book || git clone -q --depth 1 {repository} /content/book
+    !pip install -q "/content/book[notebooks]"
+    %%cd -q /content/book/notebooks"""
 
 
 def repository_url():
@@ -35,16 +43,9 @@ def add_setup_cells(notebook, url):
     )
     cells.insert(1, nbformat.v4.new_markdown_cell(note, metadata={"tags": [SETUP_TAG]}))
     if url:
-        install = (
-            "from IPython import get_ipython\n\n"
-            'if "google.colab" in str(get_ipython()):  # Colab starts with this file alone.\n'
-            f"    !test -d /content/book || git clone -q --depth 1 {url} /content/book\n"
-            "    %cd -q /content/book/notebooks\n"
-            '    %pip install -q "..[notebooks]"'
-        )
         parameters = next(i for i, cell in enumerate(cells) if cell.cell_type == "code")
         tags = {"tags": [SETUP_TAG, "remove-cell"]}
-        cells.insert(parameters + 1, nbformat.v4.new_code_cell(install, metadata=tags))
+        cells.insert(parameters + 1, nbformat.v4.new_code_cell(COLAB % url, metadata=tags))
     notebook.cells = cells
 
 

@@ -75,6 +75,6 @@ def test_an_address_adds_a_colab_cell_and_removing_it_takes_the_cell_away():
     refresh["add_setup_cells"](notebook, "https://example.org/some/book")
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     assert "parameters" in code[0].metadata.tags
-    assert "git clone -q --depth 1 https://example.org/some/book" in code[1].source
+    assert "https://example.org/some/book" in code[1].source
     refresh["add_setup_cells"](notebook, "")
     assert sources(notebook) == without
