@@ -4,6 +4,7 @@ from rbss import datasets, metrics
 from rbss.core.transforms import Transform
 from rbss.core.types import ConvergenceWarning
 from rbss.core.version import __version__
+from rbss.dictionary import Coding, rddr
 from rbss.separation.amca import amca
 from rbss.separation.api import separate
 from rbss.separation.density import delta_density, density_threshold
@@ -14,6 +15,7 @@ from rbss.separation.rgmca import rgmca
 from rbss.spectra import Spectra, align_peaks, read_spectra
 
 __all__ = [
+    "Coding",
     "ConvergenceWarning",
     "Separation",
     "Spectra",
@@ -28,6 +30,7 @@ __all__ = [
     "metrics",
     "ramca",
     "read_spectra",
+    "rddr",
     "rgmca",
     "separate",
 ]
