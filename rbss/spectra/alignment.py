@@ -7,9 +7,9 @@ import scipy
 from numpy.typing import ArrayLike
 
 from rbss.core.linalg import column_energies
-from rbss.core.noise import mad
 from rbss.core.types import Array
 from rbss.core.validation import check_mixtures
+from rbss.spectra.lines import line_curvature, line_width, noise_power, without_artefacts
 
 REACHES = (4, 2, 1, 0.5)  # in line widths: how far apart peaks may be and still move as a group
 
@@ -40,14 +40,15 @@ def align_peaks(X: ArrayLike) -> Array:
     [200, 200, 200]
     """
     data = check_mixtures(X, None)
-    smooth = _without_artefacts(data)
-    width = _line_width(smooth)
+    smooth = without_artefacts(data)
+    width = line_width(smooth)
     if len(data) < 2 or not 0 < width < data.shape[1] / 3:
         return data.copy()
-    curvature = _curvature(smooth, width)
-    # The noise power of each row, from its quiet stretches: a crowded spectrum has few.
-    power = scipy.ndimage.uniform_filter1d(curvature**2, int(4 * width))
-    noise = np.maximum(2 * np.quantile(power, 0.15, axis=1), 1e-8 * power.max())
+    curvature = line_curvature(smooth / np.ptp(smooth), width)
+    # Even the rows out, so that a dilute mixture counts too but a blank does not.
+    norms = np.linalg.norm(curvature, axis=1, keepdims=True)
+    curvature /= norms + 0.2 * norms.max()
+    noise = noise_power(curvature, width)
     moves = np.zeros_like(data) + _whole_lags(curvature, width, noise)[:, None]
     for reach in REACHES:
         moves += _peak_lags(_moved(curvature, moves), width, reach * width, noise)
@@ -55,45 +56,6 @@ def align_peaks(X: ArrayLike) -> Array:
         return data.copy()
     # Interpolation would smear a spike, which is easier to repair while it is one point wide.
     return _moved(smooth, moves) + _moved(data - smooth, moves, order=0)
-
-
-def _without_artefacts(X: Array) -> Array:
-    """Remove spikes, towards which no neighbour rises, and bursts as rough as white noise."""
-    level = scipy.ndimage.median_filter(X, (1, 5))
-    slope = scipy.ndimage.morphological_gradient(level, (1, 9))
-    smooth = np.where(np.abs(X - level) > 5 * (slope + mad(np.diff(X))[:, None]), level, X)
-    steps = np.diff(smooth, prepend=smooth[:, :1])
-    first, second = (
-        scipy.ndimage.convolve1d(column_energies(d), np.ones(9))
-        for d in (steps, np.diff(steps, append=0))
-    )
-    # second / first is 3 for white noise, and below 2 for a line that is two points wide.
-    rough = (second > 2.2 * first) & (first > 25 * np.median(first))
-    clean = np.flatnonzero(~scipy.ndimage.binary_dilation(rough, iterations=6))
-    if len(clean) < X.shape[1] / 2:
-        return smooth
-    return np.array([np.interp(np.arange(len(x)), clean, x[clean]) for x in smooth])
-
-
-def _line_width(X: Array) -> float:
-    """Return the typical full width at half height of the prominent peaks, in points."""
-    X = scipy.ndimage.uniform_filter1d(X, 3)
-    found = [scipy.signal.find_peaks(x, prominence=0.1 * np.ptp(x), width=0)[1] for x in X]
-    widths, heights = (np.hstack([f[key] for f in found]) for key in ("widths", "prominences"))
-    if not len(widths):
-        return 0
-    return max(float(np.quantile(widths, 0.4, weights=heights, method="inverted_cdf")), 2)
-
-
-def _curvature(X: Array, width: float) -> Array:
-    """Return minus the second derivative at the scale of a line, which has no baseline.
-
-    Rows are evened out, so that a dilute mixture counts too but a blank does not.
-    """
-    blurred = scipy.ndimage.gaussian_filter1d(X, max(width / 3, 1), mode="nearest")
-    curvature = np.pad(-np.diff(blurred / np.ptp(X), 2), ((0, 0), (1, 1)))
-    norms = np.linalg.norm(curvature, axis=1, keepdims=True)
-    return np.asarray(curvature / (norms + 0.2 * norms.max()))
 
 
 def _moved(X: Array, lags: Array, order: int = 3) -> Array:

@@ -12,7 +12,7 @@ from rbss.core.types import Array
 from rbss.spectra.trace import Trace, axis_unit, linear_in_amount
 
 NUMBER = re.compile(r"[-+]?(\d+(\.\d*|,\d+)?|[.,]\d+)([eE][-+]?\d+)?")
-MISSING = re.compile(r"|#?n/?a|nan|[-?]|#\S+[!?]|-?\d.*", re.IGNORECASE)
+DAMAGED = re.compile(r"|#?n/?a|nan|-?inf.*|[-?]|#\S+[!?]|.*\d[.,]?\d.*", re.IGNORECASE)
 COMMENT = ("#", "//", "%", "!")
 Row = tuple[int, list[str]]  # a line number and its cells
 
@@ -24,6 +24,10 @@ def read_delimited(text: str) -> list[Trace]:
     above, body = _find_table(list(_rows(text, delimiter)))
     table = _numbers(body, delimiter)
     header = _header(above, len(table))
+    if above and not any(header) and axis_unit(label := " ".join(above[-1][1])):
+        if delimiter != " " and len(above[-1][1]) > len(table):
+            raise ValueError(f"line {body[0][0]} has fewer values than the header has names")
+        header = [label] * 2 if len(table) == 2 else [label, *header[1:]]  # names with spaces
     if len(table) > 10 * len(body):
         raise ValueError("the spectra seem to be rows: put the axis in the first column")
     if len(table) > 2 and axis_unit(header[1]) and (np.diff(table[0]) == 1).all():
@@ -79,7 +83,7 @@ def _find_table(rows: list[Row]) -> tuple[list[Row], list[Row]]:
     # Between a header and the table, such a row has lost its axis value: it holds no names.
     if first > 1 and len(rows[first - 2][1]) == width:
         lost, *others = rows[first - 1][1]
-        first -= bool(MISSING.fullmatch(lost) and others and NUMBER.fullmatch(others[0]))
+        first -= bool(DAMAGED.fullmatch(lost) and others and NUMBER.fullmatch(others[0]))
     # A footer opens with words; a number or a row of full width there is damaged data.
     if end < len(rows) and (NUMBER.match(rows[end][1][0]) or len(rows[end][1]) == width):
         end += 1
@@ -135,7 +139,7 @@ def _header(above: list[Row], width: int) -> list[str]:
     # A row of units may stand below the names.
     names = next((row for row in labels if len(set(row[1:])) > 1), labels[0])
     units = [""] * width if names is labels[0] else labels[0]
-    return [f"{name} {unit}".strip() for name, unit in zip(names, units, strict=True)]
+    return [f"{name} {unit.strip('-')}".strip() for name, unit in zip(names, units, strict=True)]
 
 
 def _checked_axis(axis: Array, body: list[Row]) -> Array:

@@ -1,5 +1,6 @@
 """From files and folders to spectra on one axis."""
 
+import glob
 import os
 import re
 import warnings
@@ -35,6 +36,7 @@ def read_spectra(paths: PathLike | Iterable[PathLike]) -> Spectra:
         One path or several, each of them delimited text (the axis, then a column per spectrum),
         JCAMP-DX, a Bruker experiment or its ``pdata/1``, or a folder of these. A folder is read
         in natural order (1, 2, 10); of its subfolders, only Bruker experiments are read.
+        A pattern such as ``runs/*.csv`` stands for its matches.
 
     Returns
     -------
@@ -83,6 +85,8 @@ def read_spectra(paths: PathLike | Iterable[PathLike]) -> Spectra:
 
 def _find_files(path: Path) -> list[Path]:
     if not path.exists():
+        if matches := sorted(map(Path, glob.glob(str(path))), key=_natural_key):
+            return [file for match in matches if match.exists() for file in _find_files(match)]
         raise FileNotFoundError(f"There is no file or folder {str(path)!r}.")
     if path.name in ("fid", "ser", "2rr"):
         raise ValueError(f"{path} is an FID or a 2-D experiment, but {NEEDS_SPECTRUM}.")

@@ -1,5 +1,6 @@
 """Spectra on one axis, and what they need before separation."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -77,13 +78,13 @@ class Spectra:
     def select(self, keep: ArrayLike | None = None, exclude: ArrayLike | None = None) -> "Spectra":
         """Drop what should not be separated, such as a solvent's peak.
 
-        `keep` and `exclude` are each a range ``(from, to)`` on the axis, or a list of ranges.
+        `keep` and `exclude` are each a range ``(from, to)`` on the axis, or a list of ranges,
+        or the same as text: ``"4.6:5.0, 7.2:7.3"``.
         """
-        kept = np.ones(len(self.axis), bool) if keep is None else self._inside(keep, "keep")
-        if exclude is not None and not np.array_equal(np.asarray(exclude, object), []):
-            kept &= ~self._inside(exclude, "exclude")
+        kept = self._inside(_ranges(keep, "keep") or [[-np.inf, np.inf]])
+        kept &= ~self._inside(_ranges(exclude, "exclude"))
         if kept.sum() < 2:
-            raise ValueError(f"keep={keep} and exclude={exclude} leave nothing of {self}.")
+            raise ValueError(f"keep={keep!r} and exclude={exclude!r} leave nothing of {self}.")
         return replace(self, axis=self.axis[kept], intensities=self.intensities[:, kept])
 
     def align(self) -> "Spectra":
@@ -109,14 +110,13 @@ class Spectra:
         usual = scipy.ndimage.median_filter(steps, 9, mode="mirror")
         return [int(j) + 1 for j in np.flatnonzero(steps > 2.5 * usual)]
 
-    def _inside(self, ranges: ArrayLike, name: str) -> Mask:
-        ends = np.atleast_2d(as_real_array(ranges, name))
-        if ends.shape[1:] != (2,):
-            raise ValueError(f"{name} must be a range (from, to) or a list of them, not {ranges}.")
-        low, high = np.sort(ends).T[..., None]
-        for a, b in ends[((high < self.axis.min()) | (low > self.axis.max()))[:, 0]]:
-            raise ValueError(f"The range {a:g} to {b:g} in {name} lies outside {self}.")
-        return np.asarray(((self.axis >= low) & (self.axis <= high)).any(axis=0))
+    def _inside(self, ranges: list[list[float]]) -> Mask:
+        inside = np.zeros(len(self.axis), bool)
+        for low, high in ranges:
+            if high < self.axis.min() or low > self.axis.max():
+                raise ValueError(f"The range {low:g} to {high:g} lies outside {self}.")
+            inside |= (self.axis >= low) & (self.axis <= high)
+        return inside
 
     def _bridged(self) -> tuple[Array, Mask]:
         """Return the intensities with each gap bridged, and which columns were measured.
@@ -133,3 +133,23 @@ class Spectra:
             parts += [(1 - fade) * after + fade * before, right]
         measured = np.repeat(np.arange(len(parts)) % 2 == 0, [part.shape[1] for part in parts])
         return np.hstack(parts), measured
+
+
+def _ranges(given: ArrayLike | None, name: str) -> list[list[float]]:
+    """Return [low, high] for each range in a pair, a list of pairs, or their text."""
+    wrong = ValueError(f"{name} must be ranges like '4.6:5, 7:8' or [[4.6, 5]], not {given!r}.")
+    if isinstance(given, str):
+        number = r"(?<![\d.])-?\d*\.?\d+"
+        ends = re.findall(number, given)
+        joints = re.findall(":|-|to", between := re.sub(number, " ", given))
+        if re.sub(r"to|[][\s():,;-]", "", between) or len(ends) % 2:
+            raise wrong
+        if joints and len(ends) != 2 * len(joints):  # decimal commas would pass for more ranges
+            raise wrong
+        given = np.reshape(ends, (-1, 2))
+    if given is None or not np.asarray(given, object).size:
+        return []
+    pairs = np.atleast_2d(as_real_array(given, name))
+    if pairs.shape[1:] != (2,):
+        raise wrong
+    return [sorted(pair) for pair in pairs.tolist()]
