@@ -13,9 +13,11 @@ from rbss.core.proximal import hard_threshold, soft_threshold
 from rbss.core.types import Array, Mask
 from rbss.core.validation import as_real_array, check_choice, check_count, check_positive
 from rbss.separation.frame import Frame
+from rbss.separation.modes import find_modes
 from rbss.separation.result import Separation
 from rbss.separation.steps import (
     amca_weights,
+    count_votes,
     modes_start,
     pca_start,
     source_noise,
@@ -29,7 +31,7 @@ _THRESHOLDING = {"soft": soft_threshold, "hard": hard_threshold}
 
 @dataclass(frozen=True)
 class Schedule:
-    """The loop's settings. Each is a keyword argument of the four methods, and overrides the preset.
+    """The loop's settings: each is a keyword of the four methods, and overrides the preset.
 
     Attributes
     ----------
@@ -60,13 +62,13 @@ class Schedule:
 
     start: str | ArrayLike = "pca"
     n_iterations: int = 500
-    pass_iterations: int = 100
+    pass_iterations: int = 30
     thresholding: str = "soft"
     thresholds: tuple[float, float] = (10, 3)
     growing: bool = True
     q: tuple[float, float] = (0.5, 0.05)
     ridge: tuple[float, float] = (0.1, 1e-5)
-    tolerance: float = 0.5
+    tolerance: float = 1.0
 
     def __post_init__(self) -> None:
         if isinstance(self.start, str):
@@ -80,10 +82,21 @@ class Schedule:
             if pair.shape != (2,) or pair.min() < least:
                 raise ValueError(f"{name} must be a pair (first, last), each at least {least}.")
 
+    def shortened(self) -> "Schedule":
+        """Return the whole schedule at the length of a later pass."""
+        return replace(self, n_iterations=self.pass_iterations)
+
+    def settled(self) -> "Schedule":
+        """Return a later pass that stays at the last values, and so keeps what A has found."""
+        floor, q = self.thresholds[1], self.q[1]
+        return replace(
+            self.shortened(), thresholds=(floor, floor), growing=False, q=(q, q), ridge=(0, 0)
+        )
+
 
 PRESETS = {
     "paper": Schedule(),
-    "fast": Schedule("modes", 30, 10, "hard", growing=False, q=(0.1, 0.05), ridge=(0, 0)),
+    "fast": Schedule("modes", 30, 10, "hard", (3, 3), growing=False, q=(0.1, 0.05), ridge=(0, 0)),
 }
 
 
@@ -154,7 +167,7 @@ class Loop:
         self.noise = float(np.sqrt(np.mean(noise_levels(data) ** 2)))
         norms = column_norms(data)
         # Where no column is pure noise its level is overestimated, so a tenth always stay.
-        self.loud = norms >= min(3 * self.noise * np.sqrt(m), np.quantile(norms, 0.9))
+        self.loud = norms >= min(1.5 * self.noise * np.sqrt(m), np.quantile(norms, 0.9))
         self.X = data.compress(self.loud, axis=1)
         # Noise levels need the quiet columns too, and a few hundred columns are enough.
         self.probe = data[:, np.random.default_rng(0).permutation(self.t)[:512]]
@@ -169,22 +182,27 @@ class Loop:
                 raise ValueError(f"start must have the shape of A, {shape}, and no zero column.")
             return unit_columns(given[self.frame.channels, :n])
         if start == "random":
-            return unit_columns(self.rng.standard_normal((len(self.X), n)))
+            return self.random_start()
         X = self.X if O is None else self.X - O
         return pca_start(X, n) if start == "pca" else modes_start(X, n, self.noise, self.rng)
+
+    def random_start(self) -> Array:
+        """Return an A with random columns."""
+        return unit_columns(self.rng.standard_normal((len(self.X), self.frame.n_sources)))
 
     def run(
         self,
         A: Array,
         O: Array | None = None,
+        plan: Schedule | None = None,
         *,
         adaptive: bool = False,
         weights: Array | None = None,
     ) -> tuple[Array, Array]:
         """Estimate A and S from X - O: with AMCA's weights if `adaptive`, else with fixed ones."""
-        plan = self.schedule
-        X = self.X if O is None else self.X - O
-        count = plan.pass_iterations if self.passes else plan.n_iterations
+        plan = plan or self.schedule
+        X, count = self.X if O is None else self.X - O, plan.n_iterations
+        # Built from the end, so that a single iteration has the last values.
         floors = np.linspace(*plan.thresholds[::-1], count)[::-1]
         qs = np.geomspace(*plan.q[::-1], count)[::-1]
         ridges = np.geomspace(*np.maximum(plan.ridge[::-1], 1e-13), count)[::-1]
@@ -195,21 +213,32 @@ class Loop:
             unmixing = unmixing_matrix(A, ridges[k])
             estimates = unmixing @ X
             noise = source_noise(unmixing @ self.probe)
+            # The last tenth keeps every candidate, so that A comes to rest.
             share = (k + 1) / (0.9 * count) if plan.growing else 1
             thresholds = source_thresholds(estimates, floors[k] * noise, share, priority)
             S = _THRESHOLDING[plan.thresholding](estimates, thresholds)
             if adaptive:
                 weights = amca_weights(S, qs[k])
-                if plan.growing:
-                    priority = np.abs(S).sum(axis=0) / norms
-                    priority = np.where(priority > 0, priority / max(priority.max(), 1e-300), 1)
-                    if k == 0:
-                        weights = norms**-2
+            if adaptive and plan.growing:
+                # The first A is arbitrary, so its sources cannot yet say which samples to trust.
+                weights = weights if k else norms**-2
+                # Ranking by priority makes the thresholds jump, which shakes A out of local minima.
+                shares = np.abs(S).sum(axis=0) / norms
+                priority = np.divide(shares, shares.max(), np.ones(len(norms)), where=shares > 0)
             previous, A = A, update_mixing(X, S, A, weights)
             if self.callback is not None:
                 self.callback(self._step(k, k == count - 1, A, S, thresholds, weights, O))
         self.passes, self.turn = self.passes + 1, largest_turn(previous, A)
         return A, S
+
+    def count_supported(self, A: Array) -> int:
+        """Count the columns of A that samples lie along, or all if they pile up nowhere."""
+        sample = self.X[:, np.random.default_rng(0).permutation(self.X.shape[1])[:2000]]
+        mode = find_modes(sample, 1, self.noise, probes=128)
+        most = count_votes(self.X, mode, self.noise, degrees=1)[0]
+        # The wide cone forgives an inexact A; the narrow one tells close columns apart.
+        votes = np.maximum(*(count_votes(self.X, A, self.noise, degrees) for degrees in (0.2, 3)))
+        return int((votes >= max(3, most / 100)).sum()) if most >= 20 else len(votes)
 
     def _step(
         self,
@@ -237,7 +266,13 @@ class Loop:
         self, method: str, A: Array, O: Array | None = None, diagnosis: str = "", **settings: Any
     ) -> Separation:
         """Judge the last run, and return the result on the caller's axis."""
-        if not diagnosis and self.turn > self.schedule.tolerance:
+        if (supported := self.count_supported(A)) < A.shape[1]:
+            diagnosis = (
+                f"The data support only {supported} of the {self.frame.asked} columns of this A: "
+                "hardly a sample lies along the others. Either there are fewer sources, or "
+                f'"{method}" settled on a wrong answer.'
+            )
+        elif not diagnosis and self.turn > self.schedule.tolerance:
             diagnosis = (
                 f"A column of A still turned by {self.turn:.2g} degrees in the last iteration "
                 f"(tolerance {self.schedule.tolerance}): raise n_iterations from "

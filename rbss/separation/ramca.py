@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rbss.core.linalg import column_energies
+from rbss.core.linalg import column_energies, principal_axes, unit_columns
 from rbss.core.proximal import shrink_columns
 from rbss.core.transforms import Domain
 from rbss.core.types import Array, Mask
@@ -15,6 +15,8 @@ from rbss.separation.density import delta_density, density_threshold
 from rbss.separation.frame import Frame
 from rbss.separation.loop import Callback, Loop, largest_turn
 from rbss.separation.result import Separation
+
+_RESTARTS = 5
 
 
 def ramca(
@@ -62,15 +64,27 @@ def ramca(
     check_positive(alpha, "alpha")
     data, per_pass = loop.X, math.ceil(step * loop.t)
     support = np.zeros(data.shape[1], dtype=bool)
+    restarts = _RESTARTS if loop.schedule.growing else 0
 
     A, S = loop.run(loop.start(), adaptive=True)
     for _ in range(max_passes):
+        # Update O (Algorithm 3).
         added = detect_outliers(data - A @ S, S * ~support, alpha, per_pass)
         support |= added
+        # The samples of a source that A has missed look dense: release them, and start afresh.
+        lost = restarts > 0 and loop.count_supported(A) < A.shape[1]
+        if lost:
+            support &= ~_clustered(data, support)
         O = estimate_outliers(data, support, loop.noise)
-        previous = A
-        A, S = loop.run(A, O, adaptive=True)
-        turn = largest_turn(previous, A)
+
+        # Update A and S (Algorithm 2).
+        if lost:
+            A, S = loop.run(loop.random_start(), O, adaptive=True)
+            restarts, turn = restarts - 1, 90.0
+        else:
+            previous = A
+            A, S = loop.run(A, O, loop.schedule.settled(), adaptive=True)
+            turn = largest_turn(previous, A)
         if added.sum() <= per_pass / 50 and turn < 5:
             diagnosis = ""
             break
@@ -80,6 +94,12 @@ def ramca(
             f"turned a column of A by {turn:.2g} degrees: raise max_passes, or try another start."
         )
     return loop.finish("ramca", A, O, diagnosis, alpha=alpha, step=step, max_passes=max_passes)
+
+
+def _clustered(X: Array, support: Mask) -> Mask:
+    """Mark the columns that lie mostly along the flagged ones' main axis: a lost source's."""
+    directions = unit_columns(X)
+    return np.abs(principal_axes(directions[:, support], 1)[:, 0] @ directions) > 0.8
 
 
 def detect_outliers(residual: Array, sources: Array, alpha: float, count: int) -> Mask:

@@ -46,11 +46,12 @@ def rgmca(
         Frame(X, n_sources, domain, wavelet, levels), preset, schedule, random_state, callback
     )
     data, A = loop.X, loop.start()
-    residual = S = data
+    residual = S = data  # until there is a fit, X stands in for both
     first, last = np.quantile(np.abs(data), 0.75), max(3 * loop.noise, 1e-12)
     for beta in np.geomspace(last, max(first, last), n_passes)[::-1]:
         O = soft_threshold(residual, beta)
-        A, S = loop.run(A, O, weights=outlier_weights(O, S))
+        plan = loop.schedule.shortened() if loop.passes else loop.schedule
+        A, S = loop.run(A, O, plan, weights=outlier_weights(O, S))
         residual = _cheaper_residual(data, A, S)
     return loop.finish("rgmca", A, O, n_passes=n_passes)
 

@@ -3,8 +3,9 @@
 import numpy as np
 
 from rbss.core.linalg import column_energies, column_norms, principal_axes, unit_columns
-from rbss.core.types import Array
-from rbss.separation.modes import find_modes
+from rbss.core.noise import chi_squared
+from rbss.core.types import Array, Indices
+from rbss.separation.modes import NEIGHBOURS, find_modes
 from rbss.separation.subspace import distances_to, robust_subspace
 
 _GAUSSIAN_QUARTILE = 0.31863936396437514  # a quarter of standard normal magnitudes lie below this
@@ -27,8 +28,8 @@ def modes_start(
 ) -> Array:
     """Guess A, (m, n), as the directions on which the columns of X, (m, t), pile up.
 
-    It looks at 2,000 columns at most, inside the subspace that holds most of them. Leave out
-    those that are only `noise`.
+    It looks at 2,000 columns at most that stand clear of the `noise`, inside the subspace that
+    holds most of them.
 
     Examples
     --------
@@ -36,7 +37,9 @@ def modes_start(
     >>> abs(modes_start(X, 1)).round(2).tolist()
     [[0.6], [0.8]]
     """
-    columns = X[:, np.random.default_rng(random_state).permutation(X.shape[1])[:2000]]
+    norms = column_norms(X)
+    strong = np.flatnonzero(norms >= min(3 * noise * np.sqrt(len(X)), np.median(norms)))
+    columns = X[:, np.random.default_rng(random_state).permutation(strong)[:2000]]
     basis = robust_subspace(columns, n_sources, noise)
     # Projected into the subspace, the collinear tails of an artefact would pass for a mode.
     distances = distances_to(basis, columns)
@@ -44,15 +47,23 @@ def modes_start(
     inside = basis.T @ columns[:, near]
     inside = inside[:, inside.any(axis=0)]
     # The tails of two overlapping peaks make a mode as tight as a source's, but of fewer columns.
-    modes, energies = find_modes(inside, 2 * n_sources, noise), column_energies(inside)
-    votes = energies - (modes.T @ inside) ** 2 < 3 * n_sources * noise**2 + 1e-5 * energies
-    chosen: list[int] = []
-    for _ in range(n_sources):
-        counts = np.count_nonzero(votes, axis=1)
-        counts[chosen] = -1
-        chosen.append(int(counts.argmax()))
-        votes = votes & ~votes[chosen[-1]]
-    return basis @ modes[:, chosen]
+    modes = find_modes(inside, 2 * n_sources, noise)
+    ranking = np.argsort(
+        -count_votes(inside, modes, noise, degrees=0.2).clip(NEIGHBOURS), kind="stable"
+    )
+    return basis @ modes[:, ranking[:n_sources]]
+
+
+def count_votes(X: Array, directions: Array, noise: float, degrees: float) -> Indices:
+    """Count the columns of X within `degrees`, plus noise, of each unit direction.
+
+    A column that is near several votes only for the most popular.
+    """
+    energies = column_energies(X)
+    slack = chi_squared(len(X), 0.99) * noise**2 + np.radians(degrees) ** 2 * energies
+    near = energies - (directions.T @ X) ** 2 < slack
+    popularity = near * near.sum(axis=1, keepdims=True)
+    return np.bincount(popularity.argmax(axis=0)[near.any(axis=0)], minlength=len(near))
 
 
 def unmixing_matrix(mixing: Array, ridge: float = 0.0) -> Array:
