@@ -21,10 +21,17 @@ LIBRARIES = [str(PACKAGE), *(sysconfig.get_path(kind) for kind in ("stdlib", "pu
 DEPENDENCIES = ("numpy", "scipy", "PyWavelets", "scikit-learn", "python-picard")
 
 
+def _source() -> str:
+    return "".join(path.read_text(encoding="utf-8") for path in sorted(PACKAGE.rglob("*.py")))
+
+
+_IMPORTED = _source()  # after an edit, the code that runs may be this or the one on disk
+
+
 def environment() -> dict[str, str]:
     """Return the versions that results depend on, and a hash of the source of rbss."""
-    sources = [path.read_text(encoding="utf-8") for path in sorted(PACKAGE.rglob("*.py"))]
-    own = {"rbss": __version__, "source": joblib.hash(sources), "python": sys.version.split()[0]}
+    source = joblib.hash([_IMPORTED, _source()])
+    own = {"rbss": __version__, "source": source, "python": sys.version.split()[0]}
     return own | {name: version(name) for name in DEPENDENCIES}
 
 
@@ -51,6 +58,8 @@ def _contents(value: Any) -> list[Any] | None:
     """Return what a piece of code is made of, without its file or line; None for plain data."""
     if isinstance(value, CodeType):
         return [value.co_code, value.co_consts, value.co_names, value.co_varnames]
+    if isinstance(value, property):
+        return [value.fget]
     if isinstance(value, frozenset):
         return sorted(map(fingerprint, value))
     if isinstance(value, FunctionType):

@@ -21,6 +21,7 @@ from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from rbss import metrics
+from rbss.core.transforms import choose_transform
 from rbss.core.validation import check_choice, check_count
 from rbss.datasets import Problem, make_sparse
 from rbss.experiments.fingerprint import environment, fingerprint
@@ -94,6 +95,9 @@ def sweep(
     check_count(runs, "runs")
     check_count(seed, "seed", least=0)
     points, solvers = _points(grid), _solvers(methods)
+    # A mistyped key or domain should stop the sweep now, not fill a table with failures.
+    for point in points:
+        choose_transform(domain, problem(**point, random_state=seed).X.shape[1])
     shared = fingerprint([environment(), problem, domain])
     codes = {label: fingerprint(solver) for label, solver in solvers.items()}
     rows, tasks = [], {}

@@ -82,6 +82,6 @@ def load_study(name: str, folder: str | Path) -> pd.DataFrame:
     record = json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
     if (found := record.get("format_version")) != FORMAT_VERSION:
         raise ValueError(f"{path} has format {found}, not {FORMAT_VERSION}: run the study again.")
-    table = pd.read_csv(path, converters={"error": str})
+    table = pd.read_csv(path, dtype={"error": str}).fillna({"error": ""})
     table.attrs = record
     return table
