@@ -186,8 +186,9 @@ def _is_drift(before: Array, after: Array, width: float, noise: Array) -> bool:
         return False
     doubt = np.sqrt(2 * t * width * noise @ noise) / (before**2).sum()
     moving, one, two = misfit(after, 1) + doubt, misfit(before, 1), misfit(before, 2)
-    # A peak seen at only two places has rank two as well; it must then fit almost perfectly.
-    return bool(moving < min(max(0.5 * two, 0.2 * one**2), 0.1))
+    # A peak seen at only two places has rank two as well; it must then fit almost perfectly,
+    # and the more so the more spectra there are to show a third place.
+    return bool(moving < min(max(0.5 * two, 0.4 * one**2 / len(before)), 0.1))
 
 
 def _is_foreign(group: Array, gram: Array) -> bool:

@@ -60,9 +60,9 @@ def read_spectra(paths: PathLike | Iterable[PathLike]) -> Spectra:
     (('a', 'b'), [1.5, 2.5], [[2.0, 1.0], [8.0, 4.0]])
     """
     given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    files = [file for path in given for file in _find_files(Path(path).expanduser())]
-    if not files:
+    if not given or "" in given:
         raise ValueError("paths is empty: name at least one file or folder.")
+    files = [file for path in given for file in _find_files(Path(path).expanduser())]
     for file in files:
         if file.stat().st_size > MAX_FILE_BYTES:
             raise ValueError(

@@ -14,6 +14,7 @@ import numpy as np
 import scipy
 
 from rbss.core.types import Array, ConvergenceWarning
+from rbss.core.validation import check_mixtures
 from rbss.metrics import column_angles
 from rbss.separation.result import Separation
 from rbss.spectra.figures import FIGURES
@@ -24,7 +25,7 @@ __all__ = ["Report", "analyse", "check_destination"]
 
 FORMAT = 1
 TABLES = ("amounts", "fit", "alternatives", "flagged", "components", "residuals")
-SCALE_NOTE = (
+SCALE_NOTE = textwrap.fill(
     "Blind separation fixes no absolute scale. Each component's largest amount is set to 1, so "
     "compare mixtures within a component, not one component with another. Intervals are 95% "
     "block-bootstrap intervals: they cover noise and disagreement between a component's peaks, "
@@ -178,11 +179,13 @@ class Report:
         ]
 
 
-def analyse(spectra: Spectra, n_sources: int | None = None, **options: Any) -> Report:
+def analyse(
+    spectra: Spectra, n_sources: int | None = None, *, align: bool = True, **options: Any
+) -> Report:
     """Separate spectra, and find out how far the result can be trusted.
 
-    It also separates them with one component more and one fewer. `options` go to
-    `Spectra.separate`; select and align the spectra first.
+    It aligns them unless `align` is false, and also separates them with one component more and
+    one fewer. `options` go to `Spectra.separate`.
 
     Examples
     --------
@@ -196,6 +199,8 @@ def analyse(spectra: Spectra, n_sources: int | None = None, **options: Any) -> R
     m = len(spectra.names)
     if m < 2:
         raise ValueError("Separation needs spectra of two or more mixtures, but there is one.")
+    check_mixtures(spectra.intensities, n_sources)
+    spectra = spectra.align() if align else spectra
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         result = spectra.separate(n_sources, **options)
         n = len(result.sources)
