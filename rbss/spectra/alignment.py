@@ -118,13 +118,15 @@ def _whole_lags(curvature: Array, width: float, noise: Array) -> Array:
     ranks = [_soft_ranks(_windows(_moved(curvature, c[:, None]), width), noise) for c in candidates]
     lags, after = min(zip(candidates, ranks, strict=True), key=lambda pair: pair[1].sum())
     moved = _moved(curvature, lags[:, None])
-    gains = (before - after)[np.maximum(before, after) > max(before.max() / 4, 3)]
+    gains = (before - after)[np.maximum(before, after) > 3]
     if len(gains) < 3:  # too few windows to outvote a pair of overlapping bands
         return lags if _is_drift(curvature, moved, width, noise) else still
-    agreed = np.median(gains) > 0.05 and gains.sum() > 2 * -gains[gains < 0].sum()
+    agreed = (gains > 0.1).mean() > 0.25 and gains.sum() > 2 * -gains[gains < 0].sum()
     # Merging the bands of two compounds simplifies windows, but not the spectra as a whole.
-    simpler = np.diff(_soft_ranks(np.stack([curvature, moved]), 0 * noise))[0] < 0
-    return lags if agreed and simpler else still
+    # Windows of high rank are artefacts, and must not decide this.
+    ordinary = after <= np.quantile(after[np.maximum(before, after) > 3], 0.7)
+    wholes = np.stack([np.hstack(_windows(rows, width)[ordinary]) for rows in (curvature, moved)])
+    return lags if agreed and np.diff(_soft_ranks(wholes, 0 * noise))[0] < 0 else still
 
 
 def _descend(curvature: Array, lags: Array, width: float, noise: Array) -> Array:
