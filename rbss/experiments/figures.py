@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from rbss.core.extras import needs_extra
@@ -65,7 +66,12 @@ def plot_sweep(
             errors.fill_between(rows.index, rows.q1, rows.q3, **band)
             rates.fill_between(rows.index, rows.low, rows.high, **band)
         rates.set(xlabel=xlabel, xscale="log" if log else "linear", ylim=(-0.04, 1.04))
+    if log and len(values := table[x].unique()) < 7:
+        axes[1, 0].set_xticks(values, [f"{value:g}" for value in values])
+        axes[1, 0].set_xticks([], minor=True)
     axes[0, 0].set(yscale="log", ylabel=r"Error $\Delta_A$")
+    # Past 1 an estimate is useless, however large its error.
+    axes[0, 0].set_ylim(np.clip(summary.q1.min() / 2, 1e-16, 0.1), min(2 * summary.q3.max(), 3))
     axes[1, 0].set(ylabel="Share of runs\nthat recover A")
     figure.legend(handles=list(legend.values()), loc="outside lower center", ncols=4)
     return figure

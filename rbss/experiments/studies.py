@@ -12,7 +12,7 @@ from rbss.separation.pcp import pcp_gmca
 # The paper gives the shares and the number of amplitudes; the other values are chosen here.
 SHARES = [0.01, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4]
 AMPLITUDES = [10, 25, 50, 100, 200, 400, 700, 1000, 1500, 2000, 3000, 4000, 5000, 7000, 10000]
-CHANNELS = [8, 10, 12, 20, 40, 80]
+CHANNELS = [8, 10, 14, 20, 40, 80]
 WIDTHS = [2, 4, 8, 16]
 BETAS = [0.002, 0.005, 0.007, 0.009, 0.011, 0.013, 0.015, 0.017, 0.02, 0.03, 0.1]
 LAMBDAS = [1, 1.5, 2, 2.5, 3, 3.5, 4, 4.5, 5, 6, 8, 10]  # times sqrt(t)

@@ -55,9 +55,9 @@ def _descend(Y: Array, beta: float, steps: int) -> tuple[Array, float]:
     return np.eye(n) + scales * found.x.reshape(n, n), float(np.abs(found.jac).max())
 
 
-def _minimise(W: Array, X: Array, beta: float, n_iterations: int) -> tuple[Array, float]:
-    for done in range(0, n_iterations, _RESTART):
-        change, gradient = _descend(W @ X, beta, min(_RESTART, n_iterations - done))
+def _minimise(W: Array, X: Array, beta: float, max_iterations: int) -> tuple[Array, float]:
+    for done in range(0, max_iterations, _RESTART):
+        change, gradient = _descend(W @ X, beta, min(_RESTART, max_iterations - done))
         W = change @ W
         if gradient < _TOLERANCE:
             break
@@ -69,14 +69,14 @@ def _bulk(Y: Array) -> float:
     return float(np.median(np.abs(Y), axis=1).max())
 
 
-def _blind_beta(W: Array, X: Array, n_iterations: int) -> tuple[float, Array]:
+def _blind_beta(W: Array, X: Array, max_iterations: int) -> tuple[float, Array]:
     """Raise beta until the fit is about to drop the sources too, and describe only the noise."""
     # That happens at a beta proportional to the share of active samples in a source.
     beta = 0.2 * effective_samples(X) / X.size
-    W, _ = _minimise(W, X, beta, n_iterations)
+    W, _ = _minimise(W, X, beta, max_iterations)
     for _ in range(12):
-        bolder, _ = _minimise(W, X, 1.2 * beta, n_iterations)
-        if _bulk(bolder @ X) > 0.75:
+        bolder, gradient = _minimise(W, X, 1.2 * beta, max_iterations)
+        if _bulk(bolder @ X) > 0.75 or not gradient < _TOLERANCE:
             break
         beta, W = 1.2 * beta, bolder
     return beta, W
@@ -87,7 +87,7 @@ def beta_ica(
     n_sources: int,
     *,
     beta: float | None = None,
-    n_iterations: int = 300,
+    max_iterations: int = 300,
     domain: Domain = "direct",
     wavelet: str = "db2",
     levels: int | None = None,
@@ -97,7 +97,7 @@ def beta_ica(
 
     Each sample counts in proportion to its density under the model, to the power `beta`, so
     outliers count for little. By default `beta` is the largest at which the sources still count.
-    `n_iterations` caps the quasi-Newton steps of a fit. O is not estimated, and nothing is random.
+    `max_iterations` caps the quasi-Newton steps of a fit. O is not estimated, and nothing is random.
     The other parameters are those of `rbss.gmca`.
 
     Examples
@@ -108,19 +108,19 @@ def beta_ica(
     True
     """
     frame = Frame(X, n_sources, domain, wavelet, levels)
-    check_count(n_iterations, "n_iterations")
+    check_count(max_iterations, "max_iterations")
     axes = principal_axes(frame.coefficients, frame.n_sources)
     reduced = axes.T @ frame.coefficients
     W = np.diag(1 / np.abs(reduced).mean(axis=1))
     if beta is None:
-        beta, W = _blind_beta(W, reduced[:, :: 1 + reduced.shape[1] // _SEARCHED], n_iterations)
+        beta, W = _blind_beta(W, reduced[:, :: 1 + reduced.shape[1] // _SEARCHED], max_iterations)
     check_positive(beta, "beta")
-    W, gradient = _minimise(W, reduced, beta, n_iterations)
+    W, gradient = _minimise(W, reduced, beta, max_iterations)
     diagnosis = ""
     if not gradient < _TOLERANCE:
         diagnosis = (
             f"The gradient is still {gradient:.2g} (tolerance {_TOLERANCE}) after "
-            f"n_iterations={n_iterations}: raise that, or lower beta from {beta:.2g}."
+            f"max_iterations={max_iterations}: raise that, or lower beta from {beta:.2g}."
         )
     elif _bulk(W @ reduced) > 1:
         diagnosis = f"At beta={beta:.2g} a fitted source looks like Gaussian noise: lower beta."

@@ -47,7 +47,7 @@ def test_blind_recovery_with_as_many_channels_as_sources(activation):
 
 
 @pytest.mark.parametrize(
-    ("options", "cause"), [({"beta": 0.1}, "Gaussian noise"), ({"n_iterations": 1}, "gradient")]
+    ("options", "cause"), [({"beta": 0.1}, "Gaussian noise"), ({"max_iterations": 1}, "gradient")]
 )
 def test_a_fit_that_cannot_be_trusted_says_so(options, cause):
     with pytest.warns(ConvergenceWarning, match=cause):
