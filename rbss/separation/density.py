@@ -36,8 +36,8 @@ def density_threshold(n_sources: int) -> float:
 
     Examples
     --------
-    >>> round(density_threshold(10), 1)
-    3.9
+    >>> [round(density_threshold(n), 1) for n in (4, 8, 16)]
+    [2.0, 3.3, 5.5]
     """
     check_count(n_sources, "n_sources")
     return 1.0 if n_sources == 1 else _crossing(int(n_sources))
@@ -50,7 +50,7 @@ def _crossing(n: int) -> float:
     # Signs do not change the density, and a Laplacian's magnitude is exponential.
     clean = np.sort(delta_density(rng.standard_exponential(shape)))
     corrupted = np.sort(delta_density(rng.standard_normal(shape)))
-    # Two histograms cross where the gap between their cumulative sums peaks, and that needs no bins.
+    # Two histograms cross where the gap between their cumulative sums peaks, which needs no bins.
     grid = np.linspace(np.quantile(clean, 0.25), np.quantile(corrupted, 0.75), 1001)
     gap = np.searchsorted(clean, grid) - np.searchsorted(corrupted, grid)
     return float(grid[np.polynomial.Polynomial.fit(grid, gap, 4)(grid).argmax()])

@@ -13,6 +13,8 @@ from rbss.core.validation import check_mixtures
 from rbss.separation.result import Separation, finish
 
 _ROUNDING = 1e-7  # relative size under which a direction of the data is rounding error
+_CORRUPTED = 0.1  # share of a sample's energy above which its outliers spoil it
+_REACH = 17  # samples over which that share is pooled in the wavelet domain
 
 
 class Frame:
@@ -56,8 +58,7 @@ class Frame:
         if not self.columns.any():
             raise ValueError(f"X is zero in the {self.transform.name} domain: try another domain.")
         self.coefficients = coefficients.compress(self.columns, axis=1)
-        powers = np.linalg.eigvalsh(self.coefficients @ self.coefficients.T)
-        self.n_sources = min(n_sources, int((powers > _ROUNDING**2 * powers[-1]).sum()))
+        self.n_sources = _rank(self.coefficients, n_sources)
 
     def spread(self, values: Array | Mask, where: Mask | None = None) -> Any:
         """Put the columns that were dropped back as zeros; `where` picks among those kept."""
@@ -75,9 +76,11 @@ class Frame:
         """
         signals = self.X[self.channels] / self.scale
         errors, mask = np.zeros_like(signals), np.zeros(signals.shape[1], dtype=bool)
-        if outliers is not None and outliers.any():
+        if outliers is not None and self.transform.name == "wavelet":
+            errors, mask = self._bridge(signals, outliers)
+        elif outliers is not None:
             errors = self.transform.inverse(self.spread(outliers))
-            mask = column_norms(errors) > 0.25 * column_norms(signals)
+            mask = column_energies(errors) > _CORRUPTED * column_energies(signals)
         signals -= errors
         sources = np.linalg.pinv(mixing) @ signals * self.scale
         mixing = self.copies @ mixing
@@ -95,3 +98,33 @@ class Frame:
             diagnosis=diagnosis,
             settings={"domain": self.transform.name, **settings},
         )
+
+    def _bridge(self, signals: Array, outliers: Array) -> tuple[Array, Mask]:
+        """Locate the outliers in the finest band, and cut them out along straight lines.
+
+        Inverting their coefficients would hand back their coarse scale, and the details that
+        escaped detection, as peaks. Interpolation keeps X = AS true.
+        """
+        t = signals.shape[1]
+        flagged, total = (
+            scipy.ndimage.convolve1d(self.spread(column_energies(part))[:t], np.ones(_REACH))
+            for part in (outliers, self.coefficients)
+        )
+        mask = flagged > _CORRUPTED * total
+        if mask.all():
+            return signals.copy(), mask
+        clean = np.flatnonzero(~mask)
+        return np.array([x - np.interp(np.arange(t), clean, x[clean]) for x in signals]), mask
+
+
+def _rank(X: Array, most: int) -> int:
+    """Count X's directions, up to `most`, that are neither rounding error nor plainly noise."""
+    powers, axes = (part[..., ::-1] for part in np.linalg.eigh(X @ X.T))
+    powers = powers[powers > _ROUNDING**2 * powers[0]]
+    # Noise is a flat floor of weak directions, with no peak in any; a weak source has peaks.
+    floor = powers < min(3 * powers[-1], powers[0] / 10)
+    weak = np.flatnonzero(floor[:most])
+    peaks = np.abs(axes[:, weak].T @ X).max(axis=1)
+    if floor.sum() > 1 and len(weak) and (peaks**2 < 36 * powers[weak] / X.shape[1]).all():
+        return int(weak[0])
+    return min(most, len(powers))

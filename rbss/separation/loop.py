@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rbss.core.linalg import column_norms, unit_columns
+from rbss.core.linalg import column_norms, principal_axes, unit_columns
 from rbss.core.noise import noise_levels
 from rbss.core.proximal import hard_threshold, soft_threshold
 from rbss.core.types import Array, Mask
@@ -44,13 +44,15 @@ class Schedule:
     thresholding
         "soft" or "hard".
     thresholds
-        The first and last floor under the thresholds, in units of each source's noise level.
+        The first and last floor under the thresholds, in units of each source's noise level. It
+        falls over the first third of the iterations.
     growing
         Whether the share that is kept of the entries above the floor grows to 1, or starts there.
     q
         The first and last exponent of AMCA's weights; it falls geometrically.
     ridge
-        The first and last damping of the pseudo-inverse of A; it falls geometrically.
+        The first and last damping of the pseudo-inverse of A. It falls geometrically, and the
+        last tenth of the iterations do without it.
     tolerance
         Degrees by which the last iteration may still move a column of A in a converged run.
 
@@ -158,6 +160,8 @@ class Loop:
         callback: Callback,
     ) -> None:
         check_choice(preset, "preset", PRESETS)
+        for name in options:
+            check_choice(name, "A setting of the loop", vars(PRESETS[preset]))
         self.schedule = replace(PRESETS[preset], **options)
         self.frame, self.callback = frame, callback
         self.settings = {"preset": preset, "seed": random_state, **vars(self.schedule)}
@@ -202,19 +206,22 @@ class Loop:
         """Estimate A and S from X - O: with AMCA's weights if `adaptive`, else with fixed ones."""
         plan = plan or self.schedule
         X, count = self.X if O is None else self.X - O, plan.n_iterations
+        floors = np.interp(np.arange(1, count + 1), [0, count / 3], plan.thresholds)
         # Built from the end, so that a single iteration has the last values.
-        floors = np.linspace(*plan.thresholds[::-1], count)[::-1]
         qs = np.geomspace(*plan.q[::-1], count)[::-1]
         ridges = np.geomspace(*np.maximum(plan.ridge[::-1], 1e-13), count)[::-1]
         norms = column_norms(X)
         norms[norms == 0] = np.inf
-        priority = None
+        # Thresholds pull A into place, so with no noise to hold them up they must fall gradually.
+        memory = 1e-6 ** (1 / count) * (plan.growing and O is None and self.noise < 1e-6)
+        priority, noise = None, np.zeros(1)
         for k in range(count):
-            unmixing = unmixing_matrix(A, ridges[k])
+            # The last tenth is undamped and keeps every candidate, so that A comes to rest.
+            progress = (k + 1) / (0.9 * count)
+            unmixing = unmixing_matrix(A, ridges[k] * (progress < 1))
             estimates = unmixing @ X
-            noise = source_noise(unmixing @ self.probe)
-            # The last tenth keeps every candidate, so that A comes to rest.
-            share = (k + 1) / (0.9 * count) if plan.growing else 1
+            noise = np.maximum(self._source_noise(unmixing), noise * memory)
+            share = progress if plan.growing else 1
             thresholds = source_thresholds(estimates, floors[k] * noise, share, priority)
             S = _THRESHOLDING[plan.thresholding](estimates, thresholds)
             if adaptive:
@@ -226,10 +233,32 @@ class Loop:
                 shares = np.abs(S).sum(axis=0) / norms
                 priority = np.divide(shares, shares.max(), np.ones(len(norms)), where=shares > 0)
             previous, A = A, update_mixing(X, S, A, weights)
+            if adaptive and plan.growing and k in (count // 2, 2 * count // 3):
+                A = self._revive(X, A)
             if self.callback is not None:
                 self.callback(self._step(k, k == count - 1, A, S, thresholds, weights, O))
         self.passes, self.turn = self.passes + 1, largest_turn(previous, A)
         return A, S
+
+    def _source_noise(self, unmixing: Array) -> Array:
+        estimates = unmixing @ self.probe
+        # With no quiet samples the quartile measures signal, and would threshold everything away.
+        expected = self.noise * column_norms(unmixing.T)
+        ceiling = np.maximum(2 * expected, 0.03 * np.abs(estimates).max(axis=1))
+        return np.minimum(source_noise(estimates), ceiling[:, None])
+
+    def _revive(self, X: Array, A: Array) -> Array:
+        """Move a column that has strayed onto an outlier to the main direction that A leaves out.
+
+        With spare channels it can be at right angles to the source it misses, and never feel it.
+        """
+        votes = count_votes(X, A, self.noise, degrees=10)
+        if len(A) > A.shape[1] and votes.min() < votes.max() / 20:
+            A, directions = A.copy(), unit_columns(X)
+            others = np.delete(A, votes.argmin(), axis=1)
+            residual = directions - others @ (unmixing_matrix(others) @ directions)
+            A[:, votes.argmin()] = principal_axes(residual, 1)[:, 0]
+        return A
 
     def count_supported(self, A: Array) -> int:
         """Count the columns of A that samples lie along, or all if they pile up nowhere."""
@@ -238,7 +267,7 @@ class Loop:
         most = count_votes(self.X, mode, self.noise, degrees=1)[0]
         # The wide cone forgives an inexact A; the narrow one tells close columns apart.
         votes = np.maximum(*(count_votes(self.X, A, self.noise, degrees) for degrees in (0.2, 3)))
-        return int((votes >= max(3, most / 100)).sum()) if most >= 20 else len(votes)
+        return int((votes >= max(4, most / 50)).sum()) if most >= 20 else len(votes)
 
     def _step(
         self,
