@@ -4,7 +4,7 @@ from rbss import datasets, metrics
 from rbss.core.transforms import Transform
 from rbss.core.types import ConvergenceWarning
 from rbss.core.version import __version__
-from rbss.dictionary import Coding, rddr
+from rbss.dictionary import Coding, rddr, rsdsr
 from rbss.separation.amca import amca
 from rbss.separation.api import separate
 from rbss.separation.density import delta_density, density_threshold
@@ -32,5 +32,6 @@ __all__ = [
     "read_spectra",
     "rddr",
     "rgmca",
+    "rsdsr",
     "separate",
 ]

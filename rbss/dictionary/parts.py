@@ -4,8 +4,9 @@ Each acts on the columns of a matrix one by one. A loss is half the paper's F2, 
 objective of a sample is ``penalty.value(z) + lam * loss.value(e)``.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,11 +15,12 @@ from rbss.core.proximal import shrink_columns, soft_threshold
 from rbss.core.types import Array, Indices, Mask
 
 Columns = Indices | Mask | slice
+ROUNDS = 1000  # the most convex problems that a non-convex model solves in turn
 
 
-def blocks(count: int, height: int) -> list[slice]:
+def blocks(count: int, height: int, least: int = 128) -> list[slice]:
     """Cut `count` columns into runs that fit in the processor's cache, which also bounds memory."""
-    width = max(2**15 // height, 128)
+    width = max(2**15 // max(height, 1), least)
     return [slice(start, start + width) for start in range(0, count, width)]
 
 
@@ -59,7 +61,13 @@ class Norm:
         return replace(self, entry=np.asarray(self.entry)[:, columns]) if weighted else self
 
     def value(self, Z: Array) -> Array:
-        entries = (self.entry * np.abs(Z)).sum(axis=0) if self.sparse else 0
+        entries = (
+            np.einsum(
+                "ij,ij->j", np.broadcast_to(np.asarray(self.entry, Z.dtype), Z.shape), np.abs(Z)
+            )
+            if self.sparse
+            else 0
+        )
         return entries + self.column * column_norms(Z)
 
     def _trim(self, V: Array, step: Array | float) -> Array:
@@ -75,6 +83,16 @@ class Norm:
         """Minimise ``step * value(z) + |z - v|**2 / 2``: trim the entries, then the column."""
         trimmed = self._trim(V, step)
         return shrink_columns(trimmed, step * self.column) if self.column else trimmed
+
+    def prox_derivative(self, V: Array, step: Array) -> tuple[Array, Array]:
+        """Return a and b such that the Jacobian of `prox` is ``diag(a) + outer(b, b)``."""
+        trimmed = self._trim(V, step)
+        lost = ratio(step * self.column, column_norms(trimmed), np.inf)
+        lost, alive = np.minimum(lost, 1), lost < 1
+        free = True if self.round else trimmed != 0
+        return np.broadcast_to(free * (1 - lost), V.shape), unit_columns(trimmed) * np.sqrt(
+            lost * alive
+        )
 
     def slope(self, E: Array) -> Array:
         """Return a subgradient."""
@@ -105,8 +123,16 @@ class Norm:
 class Square:
     """The loss ``|e|**2 / 2``, with the methods of a `Norm` that a loss needs."""
 
+    round = True
+
     def value(self, E: Array) -> Array:
         return column_energies(E) / 2
+
+    def prox(self, V: Array, step: Array) -> Array:
+        return V / (1 + step)
+
+    def prox_derivative(self, V: Array, step: Array) -> tuple[Array, Array]:
+        return np.ones_like(V) / (1 + step), np.zeros_like(V)
 
     def slope(self, E: Array) -> Array:
         return E
@@ -141,6 +167,15 @@ class Problem:
         X = np.ascontiguousarray(self.X[:, columns])
         return replace(self, X=X, lam=self.lam[columns], penalty=self.penalty.on(columns))
 
+    def astype(self, dtype: Any) -> "Problem":
+        """Return the problem in another precision."""
+        entry, X, D, lam = (
+            np.asarray(a, dtype) for a in (self.penalty.entry, self.X, self.D, self.lam)
+        )
+        return Problem(
+            X, D, lam, replace(self.penalty, entry=entry) if entry.ndim else self.penalty, self.loss
+        )
+
     def margin(self) -> Array:
         """Return the zero test: a sample's code is zero if this is at most 0."""
         return self.penalty.margin(self.D.T @ (self.lam * self.loss.slope(self.X)))
@@ -156,7 +191,10 @@ class Problem:
 
 
 class Fit(NamedTuple):
-    """What a convex solver returns. `values`, `gaps` and `margins` have one entry per sample."""
+    """What a solver returns. `values`, `gaps` and `margins` have one entry per sample.
+
+    For a non-convex model, `gaps` is the objective's relative change in the last round.
+    """
 
     codes: Array
     residual: Array
@@ -164,3 +202,7 @@ class Fit(NamedTuple):
     gaps: Array
     margins: Array
     iterations: int = 1
+    learnt: dict[str, Array] | None = None
+
+
+Coder = Callable[[Problem, Array | None], Fit]  # solves a problem, from given codes or afresh

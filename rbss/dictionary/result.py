@@ -73,12 +73,13 @@ def finish(
     fit: Fit, tol: float, settings: dict[str, Any], diagnosis: str = "", **own: Any
 ) -> Coding:
     """Judge a fit by its gaps and warn once; `own` replaces the fields that a model sets itself."""
-    unsolved = (~(fit.gaps <= tol)).sum()
+    unsolved, convex = (~(fit.gaps <= tol)).sum(), fit.learnt is None
     if unsolved and not diagnosis:
         diagnosis = (
             f"After {fit.iterations} iterations, {unsolved} of {len(fit.gaps)} samples have a "
-            f"relative duality gap above tol={tol:g} (the largest is {fit.gaps.max():.2g}): "
-            "use the default solver, or raise max_iterations or tol."
+            f"relative {'gap' if convex else 'change'} above {tol:g}, "
+            f"the largest {fit.gaps.max():.2g}: use solver='auto', raise tol or max_iterations, "
+            "or lower lam."
         )
     if diagnosis:
         warnings.warn(diagnosis, ConvergenceWarning, stacklevel=4)
@@ -86,7 +87,8 @@ def finish(
         "outlier_mask": ~fit.codes.any(axis=0),
         "outlier_score": -fit.margins,
         "objective": float(fit.values.sum()),
-        "gap": float(fit.gaps.max()),
+        "gap": float(fit.gaps.max()) if convex else None,
+        "learnt": fit.learnt or {},
         "settings": {**settings, "iterations": fit.iterations, "version": __version__},
     }
     return Coding(
