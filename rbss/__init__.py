@@ -7,6 +7,7 @@ from rbss.core.version import __version__
 from rbss.dictionary import Coding, rddr, rsdsr
 from rbss.separation.amca import amca
 from rbss.separation.api import separate
+from rbss.separation.consensus import consensus
 from rbss.separation.density import delta_density, density_threshold
 from rbss.separation.gmca import gmca
 from rbss.separation.ramca import ramca
@@ -23,6 +24,7 @@ __all__ = [
     "__version__",
     "align_peaks",
     "amca",
+    "consensus",
     "datasets",
     "delta_density",
     "density_threshold",

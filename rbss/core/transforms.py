@@ -79,18 +79,24 @@ def undecimated_wavelets(length: int, wavelet: str = "db2", levels: int | None =
 
     impulse = np.zeros(2 * margin)
     impulse[margin] = 1
-    starts = [round(np.average(np.arange(2 * margin), weights=d**2)) for d in details(impulse)]
+    responses = details(impulse)
+    # A symmetric filter is centred on a half, and 0.75 keeps rounding error from picking a side.
+    starts = [int(np.average(np.arange(2 * margin), weights=d**2) + 0.75) for d in responses]
+    gains = np.linalg.norm(responses, axis=1)  # 1 for an orthogonal wavelet
 
     def forward(signals: Array) -> Array:
         bands = details(np.pad(signals, padding, mode="symmetric"))
-        return np.hstack([d[:, i : i + length] for d, i in zip(bands, starts, strict=True)])
+        coefficients = np.empty((len(signals), depth, length))
+        for level, (d, start) in enumerate(zip(bands, starts, strict=True)):
+            np.divide(d[:, start : start + length], gains[level], out=coefficients[:, level])
+        return coefficients.reshape(len(signals), -1)
 
     def inverse(coefficients: Array) -> Array:
         # This is pywt.iswt, which loops over the phases in Python and takes ten times as long.
         signals, band = np.zeros((2, len(coefficients), padded))
         for level, d in reversed(list(enumerate(np.hsplit(coefficients, depth)))):
             band[:] = 0
-            band[:, starts[level] : starts[level] + length] = d
+            band[:, starts[level] : starts[level] + length] = d * gains[level]
             phases = (len(d), -1, 2**level)
             signals = sum(
                 scipy.ndimage.convolve1d(x.reshape(phases), np.divide(taps, 2), 1, origin=-1)

@@ -9,6 +9,7 @@ from rbss.core.transforms import Domain
 from rbss.core.validation import check_choice
 from rbss.separation.amca import amca
 from rbss.separation.beta_ica import beta_ica
+from rbss.separation.consensus import consensus
 from rbss.separation.gmca import gmca
 from rbss.separation.pcp import pcp_gmca
 from rbss.separation.ramca import ramca
@@ -16,6 +17,7 @@ from rbss.separation.result import Separation
 from rbss.separation.rgmca import rgmca
 
 METHODS: dict[str, Callable[..., Separation]] = {
+    "consensus": consensus,
     "gmca": gmca,
     "amca": amca,
     "rgmca": rgmca,
@@ -29,7 +31,7 @@ def separate(
     X: ArrayLike,
     n_sources: int | None = None,
     *,
-    method: str = "ramca",
+    method: str = "consensus",
     domain: Domain = "direct",
     random_state: int | None = 0,
     **options: Any,

@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
-from rbss.core.linalg import column_energies, column_norms
+from rbss.core.linalg import column_energies
 from rbss.core.transforms import Domain, choose_transform
 from rbss.core.types import Array, Mask
 from rbss.core.validation import check_mixtures
@@ -82,21 +82,36 @@ class Frame:
             errors = self.transform.inverse(self.spread(outliers))
             mask = column_energies(errors) > _CORRUPTED * column_energies(signals)
         signals -= errors
-        sources = np.linalg.pinv(mixing) @ signals * self.scale
-        mixing = self.copies @ mixing
-        if missing := self.asked - self.n_sources:
+        return self.restore(
+            mixing, np.linalg.pinv(mixing) @ signals, errors, mask, diagnosis, settings
+        )
+
+    def restore(
+        self,
+        mixing: Array,
+        sources: Array,
+        errors: Array,
+        mask: Mask,
+        diagnosis: str,
+        settings: dict[str, Any],
+        support: Array | None = None,
+    ) -> Separation:
+        """Give back the caller's units and channels, and an empty source for each that is missing."""
+        mixing, found = self.copies @ mixing, len(sources)
+        if missing := self.asked - found:
             spare = scipy.linalg.null_space(mixing.T)[:, :missing]
             mixing, sources = np.hstack([mixing, spare]), np.pad(sources, ((0, missing), (0, 0)))
-            diagnosis = (
-                f"The data support only {self.n_sources} of the {self.asked} sources asked for."
-            )
+            support = None if support is None else np.pad(support, (0, missing))
+            shortage = f"The data support only {found} of the {self.asked} sources asked for."
+            diagnosis = f"{shortage} {diagnosis}".strip()
         return finish(
             mixing,
-            sources,
-            self.copies @ errors * self.scale,
+            sources * self.scale,
+            self.copies * self.scale @ errors,
             mask,
             diagnosis=diagnosis,
             settings={"domain": self.transform.name, **settings},
+            support=support,
         )
 
     def _bridge(self, signals: Array, outliers: Array) -> tuple[Array, Mask]:

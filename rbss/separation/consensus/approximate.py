@@ -1,0 +1,91 @@
+"""A for sources that are weak most of the time, but never zero to within the noise."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from rbss.core.linalg import column_norms, unit_columns
+from rbss.core.types import Array
+from rbss.separation.consensus.cells import Cells
+from rbss.separation.consensus.estimate import Estimate
+from rbss.separation.consensus.hyperplanes import fit_hyperplanes
+from rbss.separation.consensus.likelihood import Fit, fit_likelihood
+from rbss.separation.consensus.span import count_directions, project
+from rbss.separation.consensus.trust import doubts, find_rival, pure_cells
+from rbss.separation.modes import find_modes
+
+GAUSSIAN_DECILE = 0.1257  # of the magnitude of a standard normal
+
+
+def fit_approximate(cells: Cells, n: int | None, skip: Collection[str]) -> Estimate:
+    """Let two starts compete under one likelihood, inside the span of A; or count, then do so."""
+    if n is None:
+        return _fit_and_count(cells, skip)
+    basis, cells = project(cells, n)
+    size = cells.values.shape[2]
+    starts = [] if "hyperplanes" in skip else [fit_hyperplanes(cells, noisy=size > 1)]
+    if starts and size == 1:
+        # Without quiet columns the noise was overestimated. No source is quieter than it.
+        unmixing = np.linalg.inv(starts[0])
+        weak = np.quantile(np.abs(unmixing @ cells.values[:, :, 0]), 0.1, axis=1)
+        noise = np.clip((weak / column_norms(unmixing.T)).min() / GAUSSIAN_DECILE, 1e-3, 1)
+        cells = Cells(cells.values / noise, cells.weights)
+    if "vote" not in skip:
+        starts.append(find_modes(cells.values[:, :, size // 2], n, 1.0, probes=512))
+
+    def trial(start: Array) -> Fit:
+        usable = np.linalg.cond(start) < 1e5
+        return fit_likelihood(cells, start if usable else np.eye(n), 3, 1e-4)
+
+    fit = min(map(trial, starts or [np.eye(n)]), key=lambda fit: fit.cost)
+    for _ in range(0 if "vote" in skip else n):
+        # Small steps cannot move a column from an artefact to a source that was missed.
+        support = pure_cells(cells, fit.mixing).sum(axis=1)
+        rival, backers = find_rival(cells, fit.mixing)
+        if backers <= support.min() + 2:
+            break
+        swapped = fit.mixing.copy()
+        swapped[:, support.argmin()] = rival
+        challenger = trial(swapped)
+        if challenger.cost >= fit.cost:
+            break
+        fit = challenger
+    if "refit" not in skip:
+        fit = fit_likelihood(cells, fit.mixing, 30, 1e-6)
+
+    support = pure_cells(cells, fit.mixing).sum(axis=1).astype(float)
+    doubt = doubts(cells, fit.mixing, fit.errors, support, find_rival(cells, fit.mixing)[1])
+    return Estimate(basis @ fit.mixing, support, fit.errors, doubt)
+
+
+def _fit_and_count(cells: Cells, skip: Collection[str]) -> Estimate:
+    """Start from the directions that stand clear, and add sources while the data bear them out."""
+    clear, above_noise = count_directions(cells)
+    best = fit_approximate(cells, clear, skip)
+    for n in range(clear + 1, above_noise + 1):
+        larger = fit_approximate(cells, n, skip)
+        if larger.diagnosis:
+            break
+        best = larger
+    return best
+
+
+def keep_positive(estimate: Estimate, nonnegative: bool | None, X: Array) -> Estimate:
+    """Move A, within its span, until it has no negative entry.
+
+    With `nonnegative` None this happens only if the data X are positive, and the move is one that
+    the fit's own error allows: a negative entry that the data insist on stays.
+    """
+    before = unit_columns(estimate.mixing * np.where(estimate.mixing.sum(axis=0) < 0, -1, 1))
+    estimate = estimate._replace(mixing=before)
+    if nonnegative is False or before.min() >= 0:
+        return estimate
+    if nonnegative is None and np.sum(np.minimum(X, 0) ** 2) > 0.05 * np.sum(X**2):
+        return estimate
+    basis, mixing = np.linalg.qr(before)[0], before
+    for _ in range(30):
+        mixing = basis @ (basis.T @ np.maximum(mixing, 0))
+    mixing = unit_columns(np.maximum(mixing, 0))
+    moved = np.degrees(column_norms(mixing - before))
+    allowed = nonnegative or moved <= 5 * estimate.errors
+    return estimate._replace(mixing=np.where(allowed, mixing, before))

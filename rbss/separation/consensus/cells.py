@@ -1,0 +1,91 @@
+"""Cells: short runs of coefficients within which each source has one strength.
+
+In the direct domain a cell is one sample. In undecimated wavelets one peak gives a run of
+coefficients in each band, and pooling them tells a silent source from one that is crossing zero.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rbss.core.linalg import column_energies
+from rbss.core.noise import chi_squared
+from rbss.core.types import Array, Indices, Mask
+
+MOST = 4096  # cells that a fit looks at: past this, the model's misfit limits it and not the noise
+
+
+class Cells(NamedTuple):
+    """Coefficients (m, cells, size) in units of their noise, and a weight for each cell."""
+
+    values: Array
+    weights: Array
+
+    def powers(self) -> Array:
+        """Return each cell's mean squared norm."""
+        total: Array = np.einsum("ibg,ibg->b", self.values, self.values)
+        return total / self.values.shape[2]
+
+    def moments(self) -> Array:
+        """Return each cell's mean of z z', of shape (m, m, cells)."""
+        total: Array = np.einsum("ibg,jbg->ijb", self.values, self.values, order="C")
+        return total / self.values.shape[2]
+
+    def through(self, matrix: Array) -> "Cells":
+        """Apply a matrix to every coefficient vector."""
+        return Cells(np.tensordot(matrix, self.values, 1), self.weights)
+
+    def take(self, which: Indices) -> "Cells":
+        """Keep some of the cells."""
+        return Cells(self.values.take(which, axis=1), self.weights[which])
+
+    def loud(self, power: float) -> "Cells":
+        """Keep the cells above a power, or the strongest few if hardly any are."""
+        powers = self.powers()
+        # Single samples with no loud minority are no mix of noise and signal: all are signal.
+        strong = np.sort(powers)[-16:][0]
+        least = min(power, strong if self.values.shape[2] > 1 else strong / 16)
+        return self.take(np.flatnonzero(powers >= least))
+
+
+def stride(level: int) -> int:
+    """Return the step at which to read a band: each is twice as smooth as the one before."""
+    return 1 << max(level - 1, 0)
+
+
+def gather(bands: list[Array], gaps: Mask, size: int, rng: np.random.Generator) -> Cells:
+    """Cut the thinned bands, finest first, into cells, and keep those above the noise."""
+    m = len(bands[0])
+    runs, weights = [], []
+    for level, band in enumerate(bands):
+        if gaps.any():
+            band = band.compress(~gaps[:: stride(level)], axis=1)
+        count = band.shape[1] // size
+        if count and band.any():
+            runs.append(band[:, : count * size] / noise_bound(band))
+            # A coarser band blends more peaks into each cell, so it weighs less.
+            weights.append(np.full(count, 2 ** (-level / 2)))
+    if not runs:
+        raise ValueError(
+            "X is too short or too smooth to have wavelet details: use another domain."
+        )
+    cells = Cells(np.hstack(runs).reshape(m, -1, size), np.hstack(weights))
+    dof = m * max(size / 2, 1)  # neighbours in a band are correlated
+    cells = cells.loud(float(m * chi_squared(dof, 0.999) / dof))
+    return cells.take(rng.permutation(len(cells.weights))[:MOST])
+
+
+def noise_bound(band: Array) -> float:
+    """Return the noise level of a band, even if it is too crowded to have quiet columns."""
+    energies = column_energies(band)
+    some = np.flatnonzero(energies > 1e-24 * energies.max())
+    some = some[:: max(1, len(some) // 4096)]
+    low, high = np.quantile(energies[some], [0.15, 0.75])
+    variance = low / chi_squared(len(band), 0.15)
+    weak = band.take(some[energies[some] <= high], axis=1)
+    m, count = weak.shape
+    if count > 4 * m:
+        # No direction holds less than the noise, but for the spread of sample eigenvalues.
+        least = np.linalg.eigvalsh(weak @ weak.T / count)[0] / (1 - np.sqrt(m / count)) ** 2
+        variance = np.clip(2 * least, 1e-6 * variance, variance)
+    return float(np.sqrt(max(variance, 1e-14 * energies.mean())))

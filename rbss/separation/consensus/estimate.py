@@ -1,0 +1,23 @@
+"""What the stages of the estimator hand to each other."""
+
+from typing import NamedTuple
+
+from rbss.core.types import Array, Mask
+
+
+class Estimate(NamedTuple):
+    """A (m, n), each column's support and standard error in degrees, and any doubt about it."""
+
+    mixing: Array
+    support: Array
+    errors: Array
+    diagnosis: str = ""
+
+
+class Parts(NamedTuple):
+    """An estimate of A, with the sources (n, t), outliers (m, t) and mask (t,) that go with it."""
+
+    estimate: Estimate
+    sources: Array
+    outliers: Array
+    mask: Mask

@@ -1,0 +1,91 @@
+"""The estimator for spectra: peaks, which are sparse in undecimated wavelets."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from rbss.core.gaps import bridge
+from rbss.core.linalg import column_norms
+from rbss.core.transforms import undecimated_wavelets
+from rbss.core.types import Array
+from rbss.separation.consensus.approximate import fit_approximate, keep_positive
+from rbss.separation.consensus.artefacts import (
+    above_baseline,
+    find_outside,
+    find_rough,
+    size_spikes,
+)
+from rbss.separation.consensus.background import FLOOR, measure_background
+from rbss.separation.consensus.cells import gather, stride
+from rbss.separation.consensus.estimate import Parts
+
+CELL = 6  # coefficients, which span about one lobe and a half of the wavelet
+
+
+def separate_peaks(
+    X: Array,
+    n: int | None,
+    rng: np.random.Generator,
+    nonnegative: bool | None,
+    skip: Collection[str],
+    wavelet: str,
+    levels: int | None,
+) -> Parts:
+    """Separate spectra X (m, t), scaled to a largest entry near 1."""
+    m, t = X.shape
+    if t < 4 * CELL:
+        raise ValueError(f'X has {t} samples, too few for wavelets: use domain="direct".')
+    if levels is None:
+        levels = int(np.clip((t // 64).bit_length(), 1, 8))
+    transform = undecimated_wavelets(t, wavelet, levels)
+
+    bends = np.diff(X, 2) / np.sqrt(6)
+    rough = np.abs(bends).max(axis=0) > FLOOR  # clipped or bridged stretches have no noise
+    _, gains, noise = measure_background(bends[:, rough] if rough.any() else bends)
+    del bends
+    if "whitening" in skip:
+        gains = np.ones_like(gains)
+    X = X / gains
+    spiky, excess, bursts = find_rough(X, np.inf if "spikes" in skip else noise)
+    repaired = bridge(X, spiky | bursts)
+
+    # A channel at a time, so that only the thinned bands are ever held for all of them.
+    bands = [np.empty((m, -(-t // stride(level)))) for level in range(levels)]
+    for i in range(m):
+        for level, band in enumerate(transform.forward(repaired[i : i + 1]).reshape(levels, t)):
+            bands[level][i] = band[:: stride(level)]
+    estimate = fit_approximate(gather(bands, spiky | bursts, CELL, rng), n, skip)
+    estimate = keep_positive(estimate, nonnegative, repaired)
+    mixing = estimate.mixing
+    del bands
+
+    outliers = np.zeros_like(X)
+    outliers[:, spiky] = size_spikes(excess, mixing, noise)
+    cleaned = np.subtract(X, outliers, out=repaired)
+    mask = find_outside(cleaned, mixing, bursts)
+    unmixing = np.linalg.pinv(mixing)
+    sources = bridge(unmixing @ cleaned, mask)
+    fine = undecimated_wavelets(t, wavelet, min(levels, 3))
+    for source, level in zip(sources[:, None], noise * column_norms(unmixing.T), strict=True):
+        details = fine.forward(source)
+        source -= fine.inverse(details * (np.abs(details) < 3 * level))
+    outliers[:, mask] = X[:, mask] - mixing @ sources[:, mask]
+
+    diagnosis = estimate.diagnosis
+    if not diagnosis and nonnegative is not False:
+        diagnosis = _negative_peaks(bridge(cleaned, mask), sources)
+    estimate = estimate._replace(mixing=gains * mixing, diagnosis=diagnosis)
+    return Parts(estimate, sources, gains * outliers, mask)
+
+
+def _negative_peaks(X: Array, sources: Array) -> str:
+    """Say so if positive mixtures gave a source with deep troughs, as drifting peaks do."""
+    mixtures, peaks = above_baseline(X), above_baseline(sources)
+    heights, depths = peaks.max(axis=1), -peaks.min(axis=1)
+    lobed = np.minimum(heights, depths) > 0.4 * np.maximum(heights, depths)
+    if lobed.any() and -mixtures.min() < 0.25 * mixtures.max():
+        return (
+            f"The mixtures have positive peaks, but {lobed.sum()} of the sources swing both ways. "
+            "Peaks that drift between mixtures do this, as do artefacts and too many sources."
+        )
+    return ""

@@ -1,0 +1,114 @@
+"""The estimator where each sample stands alone: the direct domain, or any orthogonal transform."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from rbss.core.linalg import column_energies, unit_columns
+from rbss.core.noise import chi_squared, lowest_cluster
+from rbss.core.types import Array
+from rbss.separation.consensus.approximate import fit_approximate, keep_positive
+from rbss.separation.consensus.background import FLOOR, measure_background
+from rbss.separation.consensus.cells import MOST, gather
+from rbss.separation.consensus.estimate import Estimate, Parts
+from rbss.separation.consensus.explain import explain, refit
+from rbss.separation.consensus.span import count_directions
+from rbss.separation.consensus.votes import DECISIVE, STRONG, Poll, elect, hold_poll, tube
+from rbss.separation.subspace import distances_to
+
+
+def separate_samples(
+    X: Array,
+    n: int | None,
+    rng: np.random.Generator,
+    nonnegative: bool | None = None,
+    skip: Collection[str] = (),
+) -> Parts:
+    """Separate columns X (m, t), scaled to a largest entry near 1.
+
+    If the vote elects n directions, the sources are exactly sparse and least squares on their
+    supports finishes the job. If not, the approximate fit proposes directions for a second vote,
+    and stands as it is when that fails too.
+    """
+    offset, gains, noise = measure_background(X)
+    if "whitening" in skip:
+        gains = np.ones_like(gains)
+    columns = (X - offset) / gains if offset.any() else X / gains
+    estimate, noise, exact = _find_mixing(columns, n, noise, rng, skip)
+
+    found = None
+    if exact and "refit" not in skip:
+        mixing, found = refit(columns, estimate.mixing, noise, "spikes" not in skip)
+        estimate = estimate._replace(mixing=mixing)
+    if nonnegative or not exact:
+        estimate, found = keep_positive(estimate, nonnegative, columns), None
+    found = found or explain(columns, estimate.mixing, noise, exact, "spikes" not in skip)
+
+    outliers = np.multiply(columns, found.flagged, out=columns)
+    outliers[:, found.spiked] = found.spikes
+    outliers *= gains
+    sources = found.codes
+    if offset.any():
+        sources += np.linalg.pinv(estimate.mixing) @ (offset / gains)
+    return Parts(
+        estimate._replace(mixing=gains * estimate.mixing), sources, outliers, found.flagged
+    )
+
+
+def _find_mixing(
+    columns: Array, n: int | None, noise: float, rng: np.random.Generator, skip: Collection[str]
+) -> tuple[Estimate, float, bool]:
+    """Return A, the noise level, and whether the sources are exactly sparse."""
+    m, t = columns.shape
+    energies = column_energies(columns)
+
+    def voters(level: float) -> Array:
+        strong = np.flatnonzero(energies > STRONG * tube(m, level))
+        count = min(len(strong), MOST * max(1, (n or 0) // 16))
+        return columns.take(rng.choice(strong, count, replace=False), axis=1)
+
+    poll = elect(voters(noise if "vote" not in skip else np.inf), noise, n)
+    elected = len(poll.evidence)
+    if n is not None and elected >= n:
+        return _from_poll(poll, n), max(poll.noise, FLOOR), True
+
+    cells = gather([columns], np.zeros(t, dtype=bool), 1, rng)
+    if n is None and elected:
+        clear = count_directions(cells)[0]
+        if clear <= elected or clear == m:
+            return _from_poll(poll, min(elected, m)), max(poll.noise, FLOOR), True
+
+    estimate = fit_approximate(cells, n, skip)
+    n = len(estimate.support)
+    some = columns[:, :: max(1, t // MOST)]
+    if m > n:
+        noise = _residual_noise(distances_to(np.linalg.qr(estimate.mixing)[0], some), m - n)
+    if m > 1 and "vote" not in skip:
+        misses = column_energies(some) - ((estimate.mixing.T @ some) ** 2).max(axis=0)
+        level = noise if m > n else min(noise, _residual_noise(misses, m - 1))
+        second = hold_poll(voters(level), estimate.mixing, level)
+        if (second.evidence > DECISIVE).all():
+            return _from_poll(second, n), max(second.noise, FLOOR), True
+        if second.evidence.max() > 2 * DECISIVE and second.evidence.min() < DECISIVE / 4:
+            doubt = "Samples lie exactly on some columns of A, but none on others."
+            estimate = estimate._replace(diagnosis=estimate.diagnosis or doubt)
+    if estimate.diagnosis and elected and elected >= (estimate.support > 2).sum():
+        return _from_poll(poll, min(elected, n)), max(poll.noise, FLOOR), True
+    return estimate, noise, False
+
+
+def _residual_noise(energies: Array, dof: int) -> float:
+    lowest = energies[energies <= lowest_cluster(energies, dof)]
+    return max(float(np.sqrt(max(np.median(lowest), 0) / chi_squared(dof, 0.5))), FLOOR)
+
+
+def _from_poll(poll: Poll, n: int) -> Estimate:
+    """Take the n best directions, and say so if others are nearly as good."""
+    support = poll.votes.sum(axis=1).astype(float)
+    diagnosis = ""
+    if others := int((support[n:] > support[:n].min() / 4).sum()):
+        diagnosis = (
+            f"Samples pile up on at least {n + others} directions, but A has only {n} columns: "
+            "the other sources were taken for outliers or mixtures."
+        )
+    return Estimate(unit_columns(poll.directions[:, :n]), support[:n], np.zeros(n), diagnosis)

@@ -1,0 +1,95 @@
+"""Whether the cells bear out a fitted A."""
+
+import numpy as np
+
+from rbss.core.linalg import column_energies, unit_columns
+from rbss.core.types import Array, Mask
+from rbss.separation.consensus.cells import Cells
+
+PURE = np.sin(np.radians(4)) ** 2
+TILT = np.tan(np.radians(10))
+LEAST_CONTRAST = 5.0
+MOST_ERROR = 1.5  # degrees of standard error, so that 5 degrees is over three of them
+
+
+def pure_cells(cells: Cells, directions: Array) -> Mask:
+    """Return, for each direction, the strong cells that lie along it to 4 degrees or the noise."""
+    n = len(directions)
+    powers = cells.powers()
+    along = (cells.through(directions.T).values ** 2).mean(axis=2)
+    pure: Mask = (powers - along < PURE * powers + 2 * n) & (powers > 10 * n)
+    return pure
+
+
+def find_rival(cells: Cells, mixing: Array) -> tuple[Array, int]:
+    """Return the direction away from A along which most cells lie, and how many they are."""
+    probes = unit_columns(cells.values[:, :256, cells.values.shape[2] // 2])
+    counts = (pure_cells(cells, probes) & ~pure_cells(cells, mixing).any(axis=0)).sum(axis=1)
+    counts *= np.abs(mixing.T @ probes).max(axis=0) < np.cos(np.radians(10))
+    return probes[:, counts.argmax()], int(counts.max())
+
+
+def doubts(cells: Cells, mixing: Array, errors: Array, support: Array, rival: int) -> str:
+    """Return the first reason not to trust `mixing`, or nothing."""
+    n, count, size = cells.values.shape
+    unmixing = np.linalg.inv(mixing)
+    moments = cells.through(unmixing).moments()
+    noise = 2 * column_energies(unmixing.T)[:, None]
+    powers = np.einsum("iib->ib", moments) + noise
+    if n > 1 and _contrast(moments, powers, cells.powers()) < LEAST_CONTRAST:
+        return (
+            "The data show no sparse structure: two of the sources found are no sparser than "
+            "their own mixtures. Try another domain, or fewer sources."
+        )
+    if size > 1:
+        backed = (support >= 2) & (3 * support > rival)
+    elif n > 1:
+        backed = _stiffness(moments, powers, noise, cells.powers(), mixing) > 25 + 0.02 * count
+    else:
+        backed = support > 0
+    if not backed.all():
+        return (
+            f"The data support only {backed.sum()} of the {n} columns of A: the rest have too "
+            "few samples of their own. There may be fewer sources, too many outliers"
+            + (", or peaks that drift between mixtures." if size > 1 else ", or too few samples.")
+        )
+    if errors.max() > MOST_ERROR:
+        return f"A column of A has a standard error of {errors.max():.1f} degrees: too much noise."
+    return ""
+
+
+def _contrast(moments: Array, powers: Array, totals: Array) -> float:
+    """Return the least z-score by which two sources are sparser than their sum and difference.
+
+    It is near zero for Gaussian sources, which look alike in every rotation.
+    """
+    n = len(powers)
+    scales = np.exp(np.log(powers).mean(axis=1, keepdims=True))
+    sizes = (powers / scales).sum(axis=0)
+    # An outlier unmixes into sources that are all large, and that cancel.
+    kept = (sizes < 10 * np.quantile(sizes, 0.25)) | (powers.sum(axis=0) < 4 * totals)
+    powers = (powers / scales)[:, kept]
+    scores = []
+    for i in range(n - 1):
+        shared = moments[i, i + 1 :][:, kept] ** 2 / (scales[i] * scales[i + 1 :])
+        rotated = (powers[i] + powers[i + 1 :]) ** 2 / 4 - shared
+        gains = np.log(np.maximum(rotated / (powers[i] * powers[i + 1 :]), 1e-2))
+        spread = np.sqrt(np.minimum(gains**2, 4).sum(axis=1)) + 1e-9
+        scores.append((np.minimum(gains, 4.6).sum(axis=1) / spread).min())
+    return float(min(scores))
+
+
+def _stiffness(moments: Array, powers: Array, noise: Array, totals: Array, mixing: Array) -> Array:
+    """Return how much the logarithmic penalty rises when a column tilts 10 degrees to the others.
+
+    A true column has samples that any tilt spoils. A false one has only the few that it was
+    fitted through.
+    """
+    n = len(mixing)
+    tilts = TILT**2 / np.maximum(1 - (mixing.T @ mixing) ** 2, 1e-3) * (1 - np.eye(n))
+    rises = np.zeros(n)
+    for i, level in enumerate(powers + 1e-4 * totals):
+        both_ways = (level + tilts[i, :, None] * (powers - noise)) ** 2
+        both_ways -= 4 * tilts[i, :, None] * moments[i] ** 2
+        rises += np.log(np.maximum(both_ways / level**2, 1e-12)).sum(axis=1) / 2
+    return rises / (n - 1)

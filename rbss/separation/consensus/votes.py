@@ -1,0 +1,99 @@
+"""Columns of A by vote: a sample votes for a direction that it lies on to within the noise."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from rbss.core.linalg import column_energies, unit_columns
+from rbss.core.noise import chi_squared
+from rbss.core.types import Array, Mask
+from rbss.separation.modes import find_modes
+
+DECISIVE = 12.0  # log-odds against chance from which a direction counts as a source's
+STRONG = 6  # a voter's energy, in tubes: a weaker sample would fit any direction
+PROBES = 256
+ROUNDS = 16
+
+
+class Poll(NamedTuple):
+    """Directions (m, k), who voted for each (k, samples), the log-odds (k,), the noise seen."""
+
+    directions: Array
+    votes: Mask
+    evidence: Array
+    noise: float
+
+
+def tube(channels: int, noise: float) -> float:
+    """Return the squared distance from its own line that noise gives one sample in a thousand."""
+    return noise**2 * float(chi_squared(max(channels - 1, 1), 0.999))
+
+
+def hold_poll(columns: Array, directions: Array, noise: float) -> Poll:
+    """Count the votes for each direction, centre it on its voters, and weigh them against chance.
+
+    Samples with two active sources fill an arc through the direction. Of those within a wide
+    angle, a share narrow / wide falls within the narrow one, and that is the chance to beat.
+    """
+    m = len(columns)
+    energies = column_energies(columns)
+    narrow = tube(m, noise) / energies + 1e-6  # squared sines, like `wide` and `sines`
+    wide = np.where(narrow < 1 / STRONG, np.maximum(4 * narrow, 0.04), -1)
+    for _ in range(2):
+        lengths = directions.T @ columns
+        sines = 1 - lengths**2 / energies
+        votes = sines < np.minimum(narrow, wide)
+        directions = unit_columns(columns @ (lengths * votes).T + 1e-12 * directions)
+    shell = (sines < wide) & ~votes.any(axis=0)
+
+    chance = np.sqrt(np.clip(narrow / wide, 0.05**2, 0.25))
+    yes, no = votes.sum(axis=1), shell.sum(axis=1)
+    share = yes / np.maximum(yes + no, 1)
+    evidence = scipy.special.xlogy(yes, share) + scipy.special.xlogy(no, 1 - share)
+    evidence -= votes @ np.log(chance) + shell @ np.log1p(-chance)
+    evidence *= yes > (votes | shell) @ chance
+    if votes.any() and m > 1:
+        misses = (sines * energies)[votes]
+        noise = np.sqrt(max(np.median(misses), 0) / chi_squared(m - 1, 0.5))
+    return Poll(directions, votes, evidence, noise)
+
+
+def elect(columns: Array, noise: float, wanted: int | None) -> Poll:
+    """Return the directions with a decisive vote, the best first, stopping at `wanted` or more.
+
+    A spike in one channel lies on that channel's axis, and many of them win a vote as a source
+    does. So axes stand only when they are exactly what is missing.
+    """
+    m = len(columns)
+    squares = columns**2
+    energies = squares.sum(axis=0)
+    on_axis = energies - squares.max(axis=0) <= tube(m, noise) + 1e-6 * energies
+    waiting = np.flatnonzero(~on_axis & (energies > STRONG * tube(m, noise)))
+    poll = hold_poll(columns, np.empty((m, 0)), noise)
+    untried = len(waiting)
+    for attempt in range(ROUNDS):
+        found = len(poll.evidence)
+        if untried <= 0 or found >= (wanted or m) or (attempt == 2 and not found):
+            break
+        nominees = find_modes(columns[:, waiting], (wanted or m) + 2, noise, PROBES, fill=False)
+        poll = _winners(hold_poll(columns, np.hstack([poll.directions, nominees]), noise))
+        silent = ~poll.votes.any(axis=0)[waiting]
+        untried = int(silent[PROBES:untried].sum())
+        waiting = np.roll(waiting, -PROBES)[np.roll(silent, -PROBES)]
+
+    found = len(poll.evidence)
+    if found < (wanted or 1) and on_axis.any():
+        with_axes = _winners(hold_poll(columns, np.hstack([poll.directions, np.eye(m)]), noise))
+        if wanted in (None, len(with_axes.evidence)):
+            return with_axes
+    return poll
+
+
+def _winners(poll: Poll) -> Poll:
+    """Keep the decisive directions, the best first, but none that shares most of its voters."""
+    order = np.argsort(-poll.evidence)[: (poll.evidence > DECISIVE).sum()]
+    ballots = poll.votes[order].astype(np.float32)
+    shared = ballots @ ballots.T
+    order = order[~np.triu(shared > 0.5 * shared.diagonal(), 1).any(axis=0)]
+    return Poll(poll.directions[:, order], poll.votes[order], poll.evidence[order], poll.noise)
