@@ -1,9 +1,10 @@
 """What a chapter needs to run from anywhere: checked parameters, and the way to its data."""
 
 import difflib
+import re
 from pathlib import Path
-from types import GenericAlias, ModuleType, UnionType
-from typing import Any, get_args, get_origin, get_type_hints
+from types import GenericAlias, UnionType
+from typing import Any, get_args, get_origin
 
 from rbss.core.extras import needs_extra
 
@@ -14,8 +15,8 @@ def check_parameters() -> None:
     """Stop a papermill run that was given an unknown parameter, or one of the wrong type.
 
     papermill itself only warns of the first and ignores the second. A parameter has the type of
-    its default, unless it is annotated, as in ``n_sources: int | None = None``. An integer passes
-    for a float, and a list for a tuple. When nothing was injected, nothing happens.
+    its default, unless its comment gives one, as in ``n = None  # type: int|None``. An integer
+    passes for a float, and a list for a tuple. When nothing was injected, nothing happens.
 
     Examples
     --------
@@ -68,14 +69,16 @@ def data_path(name: str) -> Path:
 def _assignments(cell: str) -> dict[str, Any]:
     values: dict[str, Any] = {}
     exec(cell, {}, values)
-    return values
+    return {name: value for name, value in values.items() if name[0] != "_"}
 
 
 def _declared_types(cell: str) -> dict[str, Any]:
-    module = ModuleType("parameters")
-    exec(cell, vars(module))
-    defaults = {name: value for name, value in vars(module).items() if name[0] != "_"}
-    return {name: _type_of(value) for name, value in defaults.items()} | get_type_hints(module)
+    # Comments, because papermill's help leaves out a parameter whose annotation has a "|".
+    comments = dict(re.findall(r"^(\w+) *=.*# type: *(\S+)", cell, re.MULTILINE))
+    return {
+        name: eval(comments[name]) if name in comments else _type_of(default)
+        for name, default in _assignments(cell).items()
+    }
 
 
 def _type_of(default: Any) -> Any:

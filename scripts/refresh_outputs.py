@@ -15,6 +15,7 @@ import yaml
 from nbclient import NotebookClient
 
 ROOT = Path(__file__).resolve().parents[1]
+EVERY_NOTEBOOK = [ROOT / "book" / "intro.ipynb", *sorted((ROOT / "notebooks").glob("*.ipynb"))]
 CHECKED = "# NBVAL_CHECK_OUTPUT"
 SETUP_TAG = "how-to-run"
 KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
@@ -34,14 +35,19 @@ def repository_url():
 
 def add_setup_cells(notebook, url):
     """Say how to run the chapter. Given an address, also let it install rbss on Colab."""
-    cells = [cell for cell in notebook.cells if SETUP_TAG not in cell.metadata.get("tags", [])]
+    cells, place = [], 1
+    for cell in notebook.cells:
+        if SETUP_TAG not in cell.metadata.get("tags", []):
+            cells.append(cell)
+        elif cell.cell_type == "markdown":
+            place = len(cells)
     clone = f"a clone of <{url}>" if url else "a clone of the project"
     note = (
         f"> **To run this notebook** you need `rbss` and its `data/` folder. In {clone}, run "
         '`pip install ".[notebooks]" jupyterlab jupyterlab-myst`, then `jupyter lab`. '
         "Keep a downloaded copy anywhere inside the clone."
     )
-    cells.insert(1, nbformat.v4.new_markdown_cell(note, metadata={"tags": [SETUP_TAG]}))
+    cells.insert(place, nbformat.v4.new_markdown_cell(note, metadata={"tags": [SETUP_TAG]}))
     if url:
         parameters = next(i for i, cell in enumerate(cells) if cell.cell_type == "code")
         tags = {"tags": [SETUP_TAG, "remove-cell"]}
@@ -95,7 +101,7 @@ def main():
     parser.add_argument("--no-run", action="store_true", help="keep the stored outputs")
     parser.add_argument("--figures", type=Path, help="save the figures here, and print the text")
     arguments = parser.parse_args()
-    for path in arguments.notebooks or sorted((ROOT / "notebooks").glob("*.ipynb")):
+    for path in arguments.notebooks or EVERY_NOTEBOOK:
         notebook = nbformat.read(path, as_version=4)
         add_setup_cells(notebook, repository_url())
         if not arguments.no_run:

@@ -9,8 +9,8 @@ seed = 0
 share = 0.1
 widths = (1.0, 2.0)
 align = True
-n_sources: int | None = None
-paths: str | list[str] = ""
+n_sources = None  # type: int|None how many
+paths = ""  # type: str|list[str]
 anything = None
 """
 
