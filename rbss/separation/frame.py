@@ -68,18 +68,24 @@ class Frame:
         return full
 
     def finish(
-        self, mixing: Array, outliers: Array | None, diagnosis: str, settings: dict[str, Any]
+        self,
+        mixing: Array,
+        outliers: Array | None,
+        diagnosis: str,
+        settings: dict[str, Any],
+        where: Mask | None = None,
     ) -> Separation:
         """Return the result on the caller's axis, given A and O (or None) for `coefficients`.
 
-        The sources are the least-squares fit to X - O, so they keep any coarse scale.
+        The sources are the least-squares fit to X - O, so they keep any coarse scale. O may hold
+        only the columns in `where`.
         """
         signals = self.X[self.channels] / self.scale
         errors, mask = np.zeros_like(signals), np.zeros(signals.shape[1], dtype=bool)
         if outliers is not None and self.transform.name == "wavelet":
-            errors, mask = self._bridge(signals, outliers)
+            errors, mask = self._bridge(signals, self.spread(column_energies(outliers), where))
         elif outliers is not None:
-            errors = self.transform.inverse(self.spread(outliers))
+            errors = self.transform.inverse(self.spread(outliers, where))
             mask = column_energies(errors) > _CORRUPTED * column_energies(signals)
         signals -= errors
         return self.restore(
@@ -96,7 +102,7 @@ class Frame:
         settings: dict[str, Any],
         support: Array | None = None,
     ) -> Separation:
-        """Give back the caller's units and channels, and an empty source for each that is missing."""
+        """Give back the caller's units and channels, and an empty source for each missing one."""
         mixing, found = self.copies @ mixing, len(sources)
         if missing := self.asked - found:
             spare = scipy.linalg.null_space(mixing.T)[:, :missing]
@@ -114,7 +120,7 @@ class Frame:
             support=support,
         )
 
-    def _bridge(self, signals: Array, outliers: Array) -> tuple[Array, Mask]:
+    def _bridge(self, signals: Array, outlier_energies: Array) -> tuple[Array, Mask]:
         """Locate the outliers in the finest band, and cut them out along straight lines.
 
         Inverting their coefficients would hand back their coarse scale, and the details that
@@ -122,8 +128,8 @@ class Frame:
         """
         t = signals.shape[1]
         flagged, total = (
-            scipy.ndimage.convolve1d(self.spread(column_energies(part))[:t], np.ones(_REACH))
-            for part in (outliers, self.coefficients)
+            scipy.ndimage.convolve1d(energies[:t], np.ones(_REACH))
+            for energies in (outlier_energies, self.spread(column_energies(self.coefficients)))
         )
         mask = flagged > _CORRUPTED * total
         if mask.all():

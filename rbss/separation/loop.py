@@ -209,7 +209,7 @@ class Loop:
         floors = np.interp(np.arange(1, count + 1), [0, count / 3], plan.thresholds)
         # Built from the end, so that a single iteration has the last values.
         qs = np.geomspace(*plan.q[::-1], count)[::-1]
-        ridges = np.geomspace(*np.maximum(plan.ridge[::-1], 1e-13), count)[::-1]
+        ridges = np.geomspace(max(plan.ridge[1], 1e-13), max(plan.ridge[0], 1e-13), count)[::-1]
         norms = column_norms(X)
         norms[norms == 0] = np.inf
         # Thresholds pull A into place, so with no noise to hold them up they must fall gradually.
@@ -245,14 +245,15 @@ class Loop:
         # With no quiet samples the quartile measures signal, and would threshold everything away.
         expected = self.noise * column_norms(unmixing.T)
         ceiling = np.maximum(2 * expected, 0.03 * np.abs(estimates).max(axis=1))
-        return np.minimum(source_noise(estimates), ceiling[:, None])
+        levels: Array = np.minimum(source_noise(estimates), ceiling[:, None])
+        return levels
 
     def _revive(self, X: Array, A: Array) -> Array:
         """Move a column that has strayed onto an outlier to the main direction that A leaves out.
 
         With spare channels it can be at right angles to the source it misses, and never feel it.
         """
-        votes = count_votes(X, A, self.noise, degrees=10)
+        votes = count_votes(X, A, self.noise, 10)
         if len(A) > A.shape[1] and votes.min() < votes.max() / 20:
             A, directions = A.copy(), unit_columns(X)
             others = np.delete(A, votes.argmin(), axis=1)
@@ -264,9 +265,8 @@ class Loop:
         """Count the columns of A that samples lie along, or all if they pile up nowhere."""
         sample = self.X[:, np.random.default_rng(0).permutation(self.X.shape[1])[:2000]]
         mode = find_modes(sample, 1, self.noise, probes=128)
-        most = count_votes(self.X, mode, self.noise, degrees=1)[0]
-        # The wide cone forgives an inexact A; the narrow one tells close columns apart.
-        votes = np.maximum(*(count_votes(self.X, A, self.noise, degrees) for degrees in (0.2, 3)))
+        most = count_votes(self.X, mode, self.noise, 1)[0]
+        votes = count_votes(self.X, A, self.noise, 0.2, 3)
         return int((votes >= max(4, most / 50)).sum()) if most >= 20 else len(votes)
 
     def _step(
@@ -288,7 +288,7 @@ class Loop:
             frame.spread(S * frame.scale, self.loud),
             thresholds.ravel() * frame.scale,
             frame.spread(np.ones(t) if weights is None else weights, self.loud),
-            frame.spread(np.zeros(t, dtype=bool) if O is None else O.any(axis=0), self.loud),
+            frame.spread(np.zeros(t, dtype=bool) if O is None else column_norms(O) > 0, self.loud),
         )
 
     def finish(
@@ -307,10 +307,5 @@ class Loop:
                 f"(tolerance {self.schedule.tolerance}): raise n_iterations from "
                 f"{self.schedule.n_iterations}, or try another start."
             )
-        outliers = None
-        if O is not None:
-            outliers = np.zeros_like(self.frame.coefficients)
-            outliers[:, self.loud] = O
-        return self.frame.finish(
-            A, outliers, diagnosis, {"method": method, **self.settings, **settings}
-        )
+        settings = {"method": method, **self.settings, **settings}
+        return self.frame.finish(A, O, diagnosis, settings, self.loud)

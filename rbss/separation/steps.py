@@ -47,23 +47,32 @@ def modes_start(
     inside = basis.T @ columns[:, near]
     inside = inside[:, inside.any(axis=0)]
     # The tails of two overlapping peaks make a mode as tight as a source's, but of fewer columns.
-    modes = find_modes(inside, 2 * n_sources, noise)
-    ranking = np.argsort(
-        -count_votes(inside, modes, noise, degrees=0.2).clip(NEIGHBOURS), kind="stable"
-    )
-    return basis @ modes[:, ranking[:n_sources]]
+    modes = find_modes(inside, 4 * n_sources, noise, probes=max(512, 25 * n_sources))
+    cone = 2 if n_sources > 2 else 0.2  # in a plane, two true columns are often 2 degrees apart
+    votes = count_votes(inside, modes, noise, cone).clip(NEIGHBOURS)
+    winners = modes[:, np.argsort(-votes, kind="stable")[:n_sources]]
+    # A candidate beside a pile can win by a stray vote: take the one in its cone that is on it.
+    rivals = np.abs(winners.T @ modes) > np.cos(np.radians(cone))
+    centred = (rivals * (1 + count_votes(inside, modes, noise, 0.2))).argmax(axis=1)
+    start: Array = basis @ modes[:, centred]
+    return start
 
 
-def count_votes(X: Array, directions: Array, noise: float, degrees: float) -> Indices:
-    """Count the columns of X within `degrees`, plus noise, of each unit direction.
+def count_votes(X: Array, directions: Array, noise: float, *cones: float) -> Indices:
+    """Count the columns of X within a cone (in degrees, plus noise) around each unit direction.
 
-    A column that is near several votes only for the most popular.
+    A column in several directions' cones votes only for the most popular. Each direction gets its
+    best count: a wide cone forgives errors, and a narrow one tells close directions apart.
     """
     energies = column_energies(X)
-    slack = chi_squared(len(X), 0.99) * noise**2 + np.radians(degrees) ** 2 * energies
-    near = energies - (directions.T @ X) ** 2 < slack
-    popularity = near * near.sum(axis=1, keepdims=True)
-    return np.bincount(popularity.argmax(axis=0)[near.any(axis=0)], minlength=len(near))
+    distances = energies - (directions.T @ X) ** 2
+    votes = np.zeros(len(distances), dtype=np.intp)
+    for degrees in cones:
+        slack = chi_squared(len(X), 0.99) * noise**2 + np.radians(degrees) ** 2 * energies
+        near = distances < slack
+        favourites = (near * near.sum(axis=1, keepdims=True)).argmax(axis=0)[near.any(axis=0)]
+        votes = np.maximum(votes, np.bincount(favourites, minlength=len(votes)))
+    return votes
 
 
 def unmixing_matrix(mixing: Array, ridge: float = 0.0) -> Array:
@@ -76,8 +85,7 @@ def unmixing_matrix(mixing: Array, ridge: float = 0.0) -> Array:
     """
     gram = mixing.T @ mixing
     gram.flat[:: len(gram) + 1] += max(ridge, 1e-13)  # two columns may coincide
-    unmixing: Array = np.linalg.solve(gram, mixing.T)
-    return unmixing
+    return np.asarray(np.linalg.solve(gram, mixing.T), dtype=np.float64)
 
 
 def source_noise(estimates: Array) -> Array:
@@ -92,7 +100,8 @@ def source_noise(estimates: Array) -> Array:
     [[2.0]]
     """
     quartile = estimates.shape[1] // 4
-    return np.sort(np.abs(estimates))[:, quartile, None] / _GAUSSIAN_QUARTILE
+    levels: Array = np.sort(np.abs(estimates))[:, quartile, None] / _GAUSSIAN_QUARTILE
+    return levels
 
 
 def source_thresholds(
@@ -138,10 +147,13 @@ def amca_weights(sources: Array, q: float) -> Array:
     >>> amca_weights(np.array([[3.0, 4, 0], [0, 4, 3]]), q=0.5).round(2).tolist()
     [1.67, 0.31, 1.67]
     """
-    normalised = unit_columns(np.abs(sources).T).T
-    active = normalised > 0
-    # A power of zero is several times slower than any other, and most entries are zero.
-    sums = ((normalised + ~active) ** q * active).sum(axis=0)
+    powers = unit_columns(sources.T).T
+    np.abs(powers, out=powers)
+    active = powers > 0
+    powers += ~active  # a power of zero is several times slower than any other, and most are zero
+    powers **= q
+    powers *= active
+    sums = powers.sum(axis=0)
     weights: Array = (sums + (sums == 0)) ** (-1 / q) * (sums > 0)
     return weights
 
@@ -164,5 +176,5 @@ def update_mixing(X: Array, sources: Array, mixing: Array, weights: Array | None
     scales = np.sqrt(gram.diagonal())[:, None]
     scales = np.where(scales > 0, scales, 1)
     gram = gram / scales / scales.T + 1e-12 * np.eye(len(gram))
-    updated = unit_columns(np.linalg.solve(gram, products / scales).T)
+    updated = unit_columns(np.asarray(np.linalg.solve(gram, products / scales).T, np.float64))
     return np.where(updated.any(axis=0), updated, mixing)
