@@ -3,6 +3,7 @@
 import numpy as np
 import scipy
 
+from rbss.core.gaps import bridge
 from rbss.core.linalg import column_energies, unit_columns
 from rbss.core.types import Array, Mask
 from rbss.separation.consensus.pursuit import pursue
@@ -11,28 +12,60 @@ from rbss.separation.consensus.pursuit import pursue
 def find_rough(X: Array, noise: float) -> tuple[Mask, Array, Mask]:
     """Return the columns with a spike, their excess (m, k), and the columns in a burst.
 
-    Neither test needs A. A spike is narrow and stands in one channel. A burst bends more than it
+    Neither test needs A. A spike is narrow and stands in few channels. A burst bends more than it
     climbs, and in a new direction at each sample, whereas a narrow peak keeps its direction.
     A false alarm costs the estimate of A little, since bridging it keeps X = AS true.
     """
     m = len(X)
     smooth = np.array([scipy.ndimage.median_filter(x, 7, mode="mirror") for x in X])
-    squares = (X - smooth) ** 2
-    tallest = squares.max(axis=0)
-    others = squares.sum(axis=0) - tallest
-    spiky = (tallest > (7 * noise) ** 2) & (others < 0.05 * tallest + 3 * m * noise**2) & (m > 1)
-
-    despiked = np.where(spiky, smooth, X)
+    spiky = _find_spikes(X, smooth, noise)
+    despiked = bridge(X, spiky)
     slopes = np.diff(despiked, prepend=despiked[:, :1], append=despiked[:, -1:])
     bends = np.diff(slopes)
     steep, bent = column_energies(slopes)[1:], column_energies(bends)
     dots = np.einsum("ij,ij->j", bends[:, 1:], bends[:, :-1])
     areas = np.append(np.sqrt(np.maximum(bent[1:] * bent[:-1] - dots**2, 0)), 0)
-    least = max(
-        100 * m * noise**2, 4e-3 * np.quantile(column_energies(above_baseline(smooth)), 0.99)
+    least = 100 * _usual(bent / 6, m * noise**2)
+    visible = 4e-3 * np.quantile(column_energies(above_baseline(smooth)), 0.99)
+    ragged = _pooled(areas, 5) > np.maximum(_pooled(steep, 5), np.maximum(least, visible))
+    turning = _pooled(areas, 11) > np.maximum(0.5 * _pooled(bent, 11), least)
+    turning &= _pooled(steep, 11) > visible / 4
+    bursts = _grow(ragged, bent > np.maximum(np.maximum(least, visible), steep / 2), 2)
+    bursts |= _grow(turning, (areas > 0.2 * bent) & (areas > least), 2) & _near(turning, 12)
+    # The instrument's line shape gives a burst tails, which are collinear and pass for a source.
+    bursts |= (
+        _downhill(bursts, steep, least) | _downhill(bursts[::-1], steep[::-1], least[::-1])[::-1]
     )
-    seeds = _pooled(areas, 5) > np.maximum(_pooled(steep, 5), least)
-    return spiky, (X - smooth)[:, spiky], _grow(seeds, bent > np.maximum(least, steep / 2), 2)
+    return spiky, (X - smooth)[:, spiky], bursts
+
+
+def _find_spikes(X: Array, smooth: Array, noise: float) -> Mask:
+    m = len(X)
+    # The median finds the spike's own samples. But it treats the channels of a peak unalike, so
+    # the count of channels comes from a linear filter, which keeps X = AS true.
+    squares = scipy.ndimage.convolve1d(X, [-0.5, 0, 1, 0, -0.5], mode="nearest") ** 2
+    usual = _usual(squares.mean(axis=0), noise**2)
+    spiky: Mask = (np.minimum((X - smooth) ** 2, 4 * squares).max(axis=0) > 64 * usual) & (m > 1)
+    ranked = np.sort(squares[:, spiky], axis=0)
+    few = min(1 + m // 6, 3)
+    spiky[spiky] = ranked[:-few].sum(axis=0) < 0.05 * ranked[-1] + 3 * m * usual[spiky]
+    return spiky
+
+
+def _usual(energies: Array, floor: float) -> Array:
+    """Return the noise of each stretch: measured noise varies along the axis."""
+    return np.maximum(scipy.ndimage.percentile_filter(energies, 35, 101), floor)
+
+
+def _downhill(starts: Mask, heights: Array, floor: Array) -> Mask:
+    """Extend `starts` to the right for as long as `heights` keep falling toward `floor`."""
+    stops = starts | (np.diff(heights, prepend=0) >= 0) | (heights < floor / 20)
+    return starts[np.maximum.accumulate(np.arange(len(starts)) * stops)]
+
+
+def _near(mask: Mask, margin: int) -> Mask:
+    near: Mask = scipy.ndimage.maximum_filter1d(mask, 2 * margin + 1)
+    return near
 
 
 def size_spikes(excess: Array, mixing: Array, noise: float) -> Array:
@@ -78,7 +111,7 @@ def _pooled(values: Array, width: int) -> Array:
 
 def _grow(seeds: Mask, allowed: Mask, margin: int) -> Mask:
     """Return the runs of `allowed`, widened by `margin`, that hold a seed."""
-    allowed = scipy.ndimage.maximum_filter1d(allowed, 2 * margin + 1)
+    allowed = _near(allowed, margin)
     runs = scipy.ndimage.label(allowed)[0]
     grown: Mask = allowed & (np.bincount(runs, seeds)[runs] > 0)
     return grown

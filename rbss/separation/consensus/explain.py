@@ -106,10 +106,13 @@ def _with_spikes(
     return attempt(suspects) if len(repaired) and len(suspects) > 24 else (repaired, codes)
 
 
-def refit(columns: Array, mixing: Array, noise: float, repair: bool) -> tuple[Array, Explanation]:
+def refit(
+    columns: Array, mixing: Array, noise: float, repair: bool
+) -> tuple[Array, float, Explanation]:
     """Alternate `explain` with least squares for A: the oracle's fit, on the detected supports.
 
-    It stops when a step moves A by less than A's own statistical error.
+    It stops when a step moves A by less than A's own statistical error. Return A, the noise level
+    and the last explanation.
     """
     m, n = mixing.shape
     for _ in range(MAX_REFITS):
@@ -119,6 +122,16 @@ def refit(columns: Array, mixing: Array, noise: float, repair: bool) -> tuple[Ar
         gram = codes @ codes.T
         step = np.linalg.lstsq(gram, (products - mixing @ gram).T, rcond=1e-14)[0].T
         mixing = unit_columns(mixing + step)
-        if np.sum(step @ gram * step) < m * n * noise**2 / 2 + 1e-20 * gram.trace():
+
+        # In exact data what passed for noise was the error of A, and it shrinks with every step.
+        single = np.flatnonzero(np.count_nonzero(codes[:, :4096], axis=0) == 1)[:256]
+        some = columns[:, single]
+        misses = column_energies(some - mixing @ ((mixing.T @ some) * (codes[:, single] != 0)))
+        left = (
+            np.sqrt(np.median(misses) / chi_squared(m - 1, 0.5)) if m > 1 and len(single) else noise
+        )
+        if left < noise / 3 and noise**2 * gram.shape[0] > 1e-18 * gram.trace() / codes.shape[1]:
+            noise = float(left) + 1e-15
+        elif np.sum(step @ gram * step) < m * n * noise**2 / 2 + 1e-20 * gram.trace():
             break
-    return mixing, found
+    return mixing, noise, found

@@ -15,7 +15,7 @@ from rbss.separation.consensus.artefacts import (
     find_rough,
     size_spikes,
 )
-from rbss.separation.consensus.background import FLOOR, measure_background
+from rbss.separation.consensus.background import measure_roughness
 from rbss.separation.consensus.cells import gather, stride
 from rbss.separation.consensus.estimate import Parts
 
@@ -39,10 +39,7 @@ def separate_peaks(
         levels = int(np.clip((t // 64).bit_length(), 1, 8))
     transform = undecimated_wavelets(t, wavelet, levels)
 
-    bends = np.diff(X, 2) / np.sqrt(6)
-    rough = np.abs(bends).max(axis=0) > FLOOR  # clipped or bridged stretches have no noise
-    _, gains, noise = measure_background(bends[:, rough] if rough.any() else bends)
-    del bends
+    gains, noise = measure_roughness(X)
     if "whitening" in skip:
         gains = np.ones_like(gains)
     X = X / gains

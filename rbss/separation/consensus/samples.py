@@ -13,7 +13,7 @@ from rbss.separation.consensus.cells import MOST, gather
 from rbss.separation.consensus.estimate import Estimate, Parts
 from rbss.separation.consensus.explain import explain, refit
 from rbss.separation.consensus.span import count_directions
-from rbss.separation.consensus.votes import DECISIVE, STRONG, Poll, elect, hold_poll, tube
+from rbss.separation.consensus.votes import DECISIVE, STRONG, Poll, elect, hold_poll, tube, winners
 from rbss.separation.subspace import distances_to
 
 
@@ -30,15 +30,15 @@ def separate_samples(
     supports finishes the job. If not, the approximate fit proposes directions for a second vote,
     and stands as it is when that fails too.
     """
-    offset, gains, noise = measure_background(X)
+    offset, gains, noise, is_noise = measure_background(X)
     if "whitening" in skip:
         gains = np.ones_like(gains)
     columns = (X - offset) / gains if offset.any() else X / gains
-    estimate, noise, exact = _find_mixing(columns, n, noise, rng, skip)
+    estimate, noise, exact = _find_mixing(columns, n, noise, is_noise, rng, skip)
 
     found = None
     if exact and "refit" not in skip:
-        mixing, found = refit(columns, estimate.mixing, noise, "spikes" not in skip)
+        mixing, noise, found = refit(columns, estimate.mixing, noise, "spikes" not in skip)
         estimate = estimate._replace(mixing=mixing)
     if nonnegative or not exact:
         estimate, found = keep_positive(estimate, nonnegative, columns), None
@@ -56,7 +56,12 @@ def separate_samples(
 
 
 def _find_mixing(
-    columns: Array, n: int | None, noise: float, rng: np.random.Generator, skip: Collection[str]
+    columns: Array,
+    n: int | None,
+    noise: float,
+    is_noise: bool,
+    rng: np.random.Generator,
+    skip: Collection[str],
 ) -> tuple[Estimate, float, bool]:
     """Return A, the noise level, and whether the sources are exactly sparse."""
     m, t = columns.shape
@@ -67,8 +72,15 @@ def _find_mixing(
         count = min(len(strong), MOST * max(1, (n or 0) // 16))
         return columns.take(rng.choice(strong, count, replace=False), axis=1)
 
-    poll = elect(voters(noise if "vote" not in skip else np.inf), noise, n)
-    elected = len(poll.evidence)
+    def valid(poll: Poll) -> int:
+        # A tube as wide as the signal elects any broad hump. Spare channels prove the noise level;
+        # without them the voters must stand clear of it, and very clear if it is only a guess.
+        count = len(poll.evidence)
+        needed = 1000 if not is_noise else STRONG if m > (n or count) + 1 else 3 * STRONG
+        return count if poll.clearance >= needed else 0
+
+    poll = elect(voters(np.inf if "vote" in skip else noise), noise, n)
+    elected = valid(poll)
     if n is not None and elected >= n:
         return _from_poll(poll, n), max(poll.noise, FLOOR), True
 
@@ -87,9 +99,13 @@ def _find_mixing(
         misses = column_energies(some) - ((estimate.mixing.T @ some) ** 2).max(axis=0)
         level = noise if m > n else min(noise, _residual_noise(misses, m - 1))
         second = hold_poll(voters(level), estimate.mixing, level)
-        if (second.evidence > DECISIVE).all():
+        if valid(winners(second)) == n:
             return _from_poll(second, n), max(second.noise, FLOOR), True
-        if second.evidence.max() > 2 * DECISIVE and second.evidence.min() < DECISIVE / 4:
+        if (
+            valid(second)
+            and second.evidence.max() > 2 * DECISIVE
+            and second.evidence.min() < DECISIVE / 4
+        ):
             doubt = "Samples lie exactly on some columns of A, but none on others."
             estimate = estimate._replace(diagnosis=estimate.diagnosis or doubt)
     if estimate.diagnosis and elected and elected >= (estimate.support > 2).sum():

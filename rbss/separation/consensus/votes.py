@@ -17,12 +17,16 @@ ROUNDS = 16
 
 
 class Poll(NamedTuple):
-    """Directions (m, k), who voted for each (k, samples), the log-odds (k,), the noise seen."""
+    """Directions (m, k), who voted for each (k, samples), and the log-odds against chance (k,).
+
+    `noise` is the level that the voters show, and `clearance` their median energy, in tubes.
+    """
 
     directions: Array
     votes: Mask
     evidence: Array
     noise: float
+    clearance: float
 
 
 def tube(channels: int, noise: float) -> float:
@@ -53,10 +57,11 @@ def hold_poll(columns: Array, directions: Array, noise: float) -> Poll:
     evidence = scipy.special.xlogy(yes, share) + scipy.special.xlogy(no, 1 - share)
     evidence -= votes @ np.log(chance) + shell @ np.log1p(-chance)
     evidence *= yes > (votes | shell) @ chance
-    if votes.any() and m > 1:
-        misses = (sines * energies)[votes]
-        noise = np.sqrt(max(np.median(misses), 0) / chi_squared(m - 1, 0.5))
-    return Poll(directions, votes, evidence, noise)
+    if not votes.any():
+        return Poll(directions, votes, evidence, noise, 0.0)
+    seen = np.median(np.abs(sines * energies)[votes]) / chi_squared(max(m - 1, 1), 0.5)
+    clearance = 1 / np.median(narrow[votes.any(axis=0)])
+    return Poll(directions, votes, evidence, float(np.sqrt(seen)), float(clearance))
 
 
 def elect(columns: Array, noise: float, wanted: int | None) -> Poll:
@@ -77,23 +82,28 @@ def elect(columns: Array, noise: float, wanted: int | None) -> Poll:
         if untried <= 0 or found >= (wanted or m) or (attempt == 2 and not found):
             break
         nominees = find_modes(columns[:, waiting], (wanted or m) + 2, noise, PROBES, fill=False)
-        poll = _winners(hold_poll(columns, np.hstack([poll.directions, nominees]), noise))
-        silent = ~poll.votes.any(axis=0)[waiting]
+        poll = winners(hold_poll(columns, np.hstack([poll.directions, nominees]), noise), on_axis)
+        silent = poll.votes[:, waiting].sum(axis=0) == 0
         untried = int(silent[PROBES:untried].sum())
         waiting = np.roll(waiting, -PROBES)[np.roll(silent, -PROBES)]
 
     found = len(poll.evidence)
     if found < (wanted or 1) and on_axis.any():
-        with_axes = _winners(hold_poll(columns, np.hstack([poll.directions, np.eye(m)]), noise))
+        with_axes = winners(hold_poll(columns, np.hstack([poll.directions, np.eye(m)]), noise))
         if wanted in (None, len(with_axes.evidence)):
             return with_axes
     return poll
 
 
-def _winners(poll: Poll) -> Poll:
-    """Keep the decisive directions, the best first, but none that shares most of its voters."""
-    order = np.argsort(-poll.evidence)[: (poll.evidence > DECISIVE).sum()]
+def winners(poll: Poll, barred: Mask | bool = False) -> Poll:
+    """Keep the decisive directions, the best first, but none that shares most of its voters.
+
+    Nor does one win whose voters are mostly `barred`.
+    """
+    fair = 2 * (poll.votes & barred).sum(axis=1) <= poll.votes.sum(axis=1)
+    order = np.argsort(-poll.evidence)
+    order = order[(fair & (poll.evidence > DECISIVE))[order]]
     ballots = poll.votes[order].astype(np.float32)
     shared = ballots @ ballots.T
     order = order[~np.triu(shared > 0.5 * shared.diagonal(), 1).any(axis=0)]
-    return Poll(poll.directions[:, order], poll.votes[order], poll.evidence[order], poll.noise)
+    return Poll(poll.directions[:, order], poll.votes[order], poll.evidence[order], *poll[3:])
