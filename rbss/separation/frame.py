@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
-from rbss.core.linalg import column_energies
+from rbss.core.linalg import column_energies, unit_columns
 from rbss.core.transforms import Domain, choose_transform
 from rbss.core.types import Array, Mask
 from rbss.core.validation import check_mixtures
@@ -142,10 +142,10 @@ def _rank(X: Array, most: int) -> int:
     """Count X's directions, up to `most`, that are neither rounding error nor plainly noise."""
     powers, axes = (part[..., ::-1] for part in np.linalg.eigh(X @ X.T))
     powers = powers[powers > _ROUNDING**2 * powers[0]]
-    # Noise is a flat floor of weak directions, with no peak in any; a weak source has peaks.
-    floor = powers < min(3 * powers[-1], powers[0] / 10)
-    weak = np.flatnonzero(floor[:most])
-    peaks = np.abs(axes[:, weak].T @ X).max(axis=1)
-    if floor.sum() > 1 and len(weak) and (peaks**2 < 36 * powers[weak] / X.shape[1]).all():
-        return int(weak[0])
+    # Noise is a flat, Gaussian floor under a cliff; weak sparse sources have heavier tails.
+    above = int((powers > 3 * powers[-1]).sum())
+    if 0 < above < min(most, len(powers) - 1) and powers[above - 1] > 10 * powers[above]:
+        weak, t = unit_columns(X.T @ axes[:, above : min(most, len(powers))]), X.shape[1]
+        if (t * (weak**4).sum(axis=0) < 3.2 + 4 * np.sqrt(24 / t)).all():
+            return above
     return min(most, len(powers))

@@ -77,6 +77,12 @@ def test_the_callback_sees_every_iteration_in_the_callers_units():
     assert snr_db((last.mixing @ last.sources)[:, clean], problem.X[:, clean]) > 30
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_weak_directions_of_sparse_sources_are_not_taken_for_noise(seed):
+    problem = make_sparse(6, 6, 1500, outlier_share=0, noise_level=0, random_state=seed)
+    assert worst_angle(gmca(problem.X, 6), problem) < 0.01
+
+
 def test_an_alpha_of_n_flags_nothing():
     assert not ramca(make_sparse(4, 6).X, 4, alpha=4).outliers.any()
 
