@@ -125,7 +125,7 @@ def _whole_lags(curvature: Array, width: float, noise: Array) -> Array:
     # Merging the bands of two compounds simplifies windows, but not the spectra as a whole.
     # Windows of high rank are artefacts, and must not decide this.
     ordinary = after <= np.quantile(after[np.maximum(before, after) > 3], 0.7)
-    wholes = np.stack([np.hstack(_windows(rows, width)[ordinary]) for rows in (curvature, moved)])
+    wholes = np.stack([np.hstack([*_windows(X, width)[ordinary]]) for X in (curvature, moved)])
     return lags if agreed and np.diff(_soft_ranks(wholes, 0 * noise))[0] < 0 else still
 
 

@@ -29,8 +29,11 @@ def _canvas(height: float) -> tuple[Figure, Axes]:
 def _named(spectra: Spectra) -> tuple[range, list[str]]:
     """Return as many of the spectra as can be told apart on an axis, with their short names."""
     rows = range(0, len(spectra.names), -(-len(spectra.names) // MOST_NAMES))
-    names = (spectra.names[row] for row in rows)
-    return rows, [name if len(name) <= 24 else f"{name[:8]}…{name[-15:]}" for name in names]
+    return rows, [_short(spectra.names[row]) for row in rows]
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= 24 else f"{name[:8]}…{name[-15:]}"
 
 
 def _broken(spectra: Spectra, rows: Array) -> tuple[Array, Array]:
@@ -45,9 +48,9 @@ def _label(spectra: Spectra) -> str:
 def _spectra(report: "Report") -> Figure:
     figure, ax = _canvas(3.4)
     spectra = report.spectra
-    rows, names = _named(spectra)
-    ax.set_prop_cycle(color=colormaps["viridis"](np.linspace(0, 0.9, len(rows))))
-    axis, intensities = _broken(spectra, spectra.intensities[rows])
+    names = [_short(name) for name in spectra.names]
+    ax.set_prop_cycle(color=colormaps["viridis"](np.linspace(0, 0.9, len(names))))
+    axis, intensities = _broken(spectra, spectra.intensities)
     lines = ax.plot(axis, intensities.T, linewidth=0.6)
     flagged = spectra.axis[report.separation.outlier_mask]
     ax.plot(

@@ -3,6 +3,7 @@
 import numpy as np
 import scipy
 
+from rbss.core.gaps import bridge
 from rbss.core.linalg import column_energies
 from rbss.core.noise import mad
 from rbss.core.types import Array
@@ -20,10 +21,8 @@ def without_artefacts(X: Array) -> Array:
     )
     # second / first is 3 for white noise, and below 2 for a line that is two points wide.
     rough = (second > 2.2 * first) & (first > 25 * np.median(first))
-    clean = np.flatnonzero(~scipy.ndimage.binary_dilation(rough, iterations=6))
-    if len(clean) < X.shape[1] / 2:
-        return smooth
-    return np.array([np.interp(np.arange(len(x)), clean, x[clean]) for x in smooth])
+    rough = scipy.ndimage.binary_dilation(rough, iterations=6)
+    return smooth if rough.mean() > 0.5 else bridge(smooth, rough)
 
 
 def line_width(X: Array) -> float:

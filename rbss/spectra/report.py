@@ -56,7 +56,8 @@ class Report:
         For one component fewer, as many, and one more: the count, the lack of fit, the largest
         angle in degrees by which a shared component's amounts move, and whether it converged.
     doubts : tuple of str
-        Why the result should not be trusted; empty if no check failed.
+        Why the result should not be trusted; empty if no check failed. Besides the separation's
+        own diagnosis, a margin over 0.5 is a doubt, or over 0.04 with at most one spare spectrum.
     """
 
     spectra: Spectra
@@ -76,12 +77,12 @@ class Report:
     def summary(self) -> str:
         """Return the verdict and the main figures, in words."""
         (m, n), result = self.amounts.shape, self.separation
-        lines = [f"DO NOT TRUST THIS RESULT. {doubt}" for doubt in self.doubts]
+        lines = ["DO NOT TRUST THIS RESULT.", *self.doubts] if self.doubts else []
         lines += [
             f"{n} components in {m} spectra, with a lack of fit of {self.lack_of_fit:.1f}%."
             + " With no spectrum to spare, any data would fit: it proves nothing." * (m == n),
             f"{result.outlier_mask.sum()} of {len(result.outlier_mask)} points are flagged as "
-            "artefacts, and the components are not known there.",
+            "beyond recovery.",
         ]
         return "\n".join(map(textwrap.fill, lines + ["No check failed."] * (not self.doubts)))
 
@@ -224,6 +225,15 @@ def analyse(
     largest = A[np.abs(A).argmax(axis=0), np.arange(n)]
     margins = mixing_margins(repaired, A, mask, options.get("random_state", 0)) / np.abs(largest)
     doubts = [result.diagnosis] if result.diagnosis else []
+    # Without spare spectra, drift leaves no residual: it shows only as peaks that disagree.
+    few = m <= n + 1
+    if (loose := np.flatnonzero(margins.max(axis=0) > (0.04 if few else 0.5)) + 1).size:
+        doubts.append(
+            f"The amounts of component{'s' * (len(loose) > 1)} {', '.join(map(str, loose))} are "
+            "poorly determined: the peaks are weak, overlap others or disagree."
+            + " With so few spectra, drifting peaks may be the cause: add mixtures."
+            * few
+        )
     report = Report(
         spectra,
         result,

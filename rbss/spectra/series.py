@@ -17,8 +17,6 @@ from rbss.separation.api import separate
 from rbss.separation.result import Separation
 from rbss.spectra.alignment import align_peaks
 
-BRIDGE_POINTS = 64
-
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
 class Spectra:
@@ -125,11 +123,13 @@ class Spectra:
         of one side to that of the other; it treats every spectrum alike, so X = AS still holds.
         """
         pieces = np.split(self.intensities, self.gaps, axis=1)
-        fade = np.sin(np.linspace(0, np.pi / 2, BRIDGE_POINTS)) ** 2
-        parts = pieces[:1]
-        for left, right in pairwise(pieces):
-            after = np.pad(left, ((0, 0), (0, BRIDGE_POINTS)), "symmetric")[:, -BRIDGE_POINTS:]
-            before = np.pad(right, ((0, 0), (BRIDGE_POINTS, 0)), "symmetric")[:, :BRIDGE_POINTS]
+        steps, parts = np.abs(np.diff(self.axis)), pieces[:1]
+        for gap, (left, right) in zip(self.gaps, pairwise(pieces), strict=True):
+            # As long as the gap, so that a baseline keeps its slope, but no longer than its sides.
+            size = 1 + int(min(steps[gap - 1] / np.median(steps), left.shape[1] + right.shape[1]))
+            fade = np.linspace(0, 1, size)
+            after = np.pad(left, ((0, 0), (0, size)), "symmetric")[:, -size:]
+            before = np.pad(right, ((0, 0), (size, 0)), "symmetric")[:, :size]
             parts += [(1 - fade) * after + fade * before, right]
         measured = np.repeat(np.arange(len(parts)) % 2 == 0, [part.shape[1] for part in parts])
         return np.hstack(parts), measured

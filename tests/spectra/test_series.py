@@ -35,13 +35,14 @@ def test_bad_ranges(ranges):
         FLAT.select(ranges)
 
 
-def test_cutting_through_a_solvent_flank_makes_no_peak(mixtures):
+def test_a_cut_across_sloping_baselines_makes_no_peak(mixtures):
     X, A = mixtures()
     axis = np.arange(X.shape[1])[::-1]
-    X += np.outer([3, 1, 4, 1, 5, 9], 1 / (1 + ((axis - 950) / 100) ** 2)) / 3
-    spectra = Spectra(axis, X).select(exclude=(880, 1250))
+    X += np.outer([3, -1, 4, 1, -5, 2], axis / 10_000)
+    X[:, 900:1000] += np.outer([3, 1, 4, 1, 5, 9], np.hanning(100))  # the solvent
+    spectra = Spectra(axis, X).select(exclude=(850, 1250))
     result = spectra.separate(3)
     assert spectra.gaps == [649]
     assert result.sources.shape == (3, len(spectra.axis))
     assert metrics.column_angles(result.mixing, A).max() < 1
-    assert not result.outlier_mask[640:660].any()
+    assert not result.outliers[:, 630:670].any()
