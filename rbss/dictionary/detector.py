@@ -8,7 +8,7 @@ from rbss.core.types import Array, Mask
 from rbss.core.validation import check_positive
 from rbss.dictionary.exact import factorise, solve_exactly
 from rbss.dictionary.inputs import check_dictionary, check_samples
-from rbss.dictionary.null import FEWEST, fit_null
+from rbss.dictionary.null import FEWEST, UNINFORMED, Null, fit_null
 from rbss.dictionary.parts import Fit, Problem, blocks, column_products, ratio
 from rbss.dictionary.pursuit import pursue
 from rbss.dictionary.result import Coding, finish
@@ -55,7 +55,8 @@ class Detector:
     reference : str
         What stands for clean samples. "atoms": each atom, scored against the others. "batch": the
         lowest-scoring group of `samples`, when the atoms are few, analytic or unlike that group.
-        "noise": nothing can, and only what scores like white noise is flagged.
+        "noise": nothing can, and a sample is flagged if it scores like white noise or, for
+        "span", like an atom with as much noise added.
 
     Examples
     --------
@@ -76,34 +77,42 @@ class Detector:
         self._U, s, Vt = factorise(self._atoms)
         self._spanned = s[:, 0] ** 2 / (s[:, 0] ** 2 + self._ridge)
 
+        # By the Sherman-Morrison formula, each atom's score without itself needs no new SVD.
         leverage = self._spanned @ Vt**2
         kept = (self._spanned**2 @ Vt**2 - leverage**2) / (leverage * (1 - leverage))
         left_out = np.log(np.maximum(1 - kept, TINY) / np.maximum(kept, TINY))
+        unexplained = self._ridge * (1 - kept) * leverage / (1 - leverage)
         rng = np.random.default_rng(0)
-        noise = rng.standard_normal((m, 200))
-        self.statistic = "span"
-        are_samples = np.quantile(left_out, 0.75) < np.quantile(self.scores(noise), 0.05)
-        if not are_samples and len(s) > 0.75 * m:
-            self.statistic = "sparse"
+        noise = unit_columns(rng.standard_normal((m, 200)))
+        self.statistic, self._diagnosis = "span", ""
+        unlike_noise = np.quantile(left_out, 0.75) < np.quantile(self.scores(noise), 0.05)
+        atoms = left_out if unlike_noise and np.median(unexplained) < 0.5 else None
 
         X = np.zeros((m, 1)) if samples is None else check_samples(samples, D.shape)
         X = X[:, rng.permutation(np.flatnonzero(X.any(axis=0)))[:CALIBRATION_SAMPLES]]
-        batch = self.scores(X) if X.size else np.zeros(0)
-        self._null = fit_null(left_out if are_samples else None, batch, self.scores(noise))
-        self.reference = self._null.reference
-        self._diagnosis = ""
-        if self.statistic == "sparse":
-            self._null = self._null._replace(start=max(self._null.start, np.log(SPARSE_ENOUGH)))
+
+        def calibrate(statistic: str) -> Null:
+            self.statistic = statistic
+            return fit_null(atoms, self.scores(X) if X.size else np.zeros(0), self.scores(noise))
+
+        full = atoms is None and len(s) > 0.75 * m
+        null = calibrate("sparse" if full else "span")
         # If nothing is sparser than noise, the clean samples may just as well have dense codes.
-        if (self.statistic, self.reference) == ("sparse", "noise") and (
-            len(batch) >= FEWEST or m < 16
-        ):
-            self._null = self._null._replace(hopeless=np.inf)
-            self._diagnosis = (
-                f"No sample can be told from a corrupted one, so none is flagged: the {k} atoms "
-                f"span {len(s)} of {m} dimensions, and the samples are no sparser in them than "
-                "noise is. Use a dictionary of clean samples."
-            )
+        if full and null.reference == "noise" and (X.shape[1] >= FEWEST or m < 16):
+            null = calibrate("span")
+            if null.reference == "noise":
+                null = UNINFORMED
+                self._diagnosis = (
+                    f"No sample can be told from a corrupted one, so none is flagged: the {k} "
+                    f"atoms span {len(s)} of {m} dimensions, and the samples are no sparser in "
+                    "them than noise is. Use a dictionary of clean samples."
+                )
+        elif full:
+            null = null._replace(start=max(null.start, np.log(SPARSE_ENOUGH)))
+        elif null.reference == "noise":
+            half_noise = self.scores(self._atoms[:, np.arange(200) % k] + noise)
+            null = null._replace(hopeless=min(null.hopeless, float(np.median(half_noise))))
+        self._null, self.reference = null, null.reference
 
     def _whiten(self, X: Array) -> Array:
         """Return the coordinates of (D D' + ridge)^(-1/2) X that lie in the span of the atoms."""
@@ -111,6 +120,8 @@ class Detector:
         return white
 
     def _odds(self, X: Array) -> Array:
+        # A gross outlier may be so large that its square overflows.
+        X = unit_columns(X * ratio(1.0, np.abs(X).max(axis=0)))
         if self.statistic == "sparse":
             *_, (_, rest) = pursue(X, self._atoms, min(max(len(X) // 4, 1), 32))
             return column_energies(rest) + np.where(X.any(axis=0), SPARSE_ENOUGH / 100, 0)
@@ -125,7 +136,7 @@ class Detector:
         for "sparse", the logarithm of the unexplained share. A zero sample scores lowest.
         """
         data = check_samples(X, self._dictionary.shape)
-        odds = [self._odds(unit_columns(data[:, block])) for block in blocks(*data.shape[::-1])]
+        odds = [self._odds(data[:, block]) for block in blocks(*data.shape[::-1])]
         return np.log(np.maximum(np.concatenate(odds), TINY))
 
     def p_values(self, X: ArrayLike) -> Array:
@@ -148,8 +159,7 @@ class Detector:
         mask = p_values <= fdr if separately else benjamini_hochberg(p_values, fdr)
         mask |= scores >= self._null.hopeless
 
-        atoms, white = self._whiten(unit_columns(D)), self._whiten(data)
-        white = unit_columns(white) * ~mask
+        atoms, white = self._whiten(unit_columns(D)), unit_columns(self._whiten(data * ~mask))
         pull = np.sqrt(column_products(white, atoms @ atoms.T @ white))
         fit = solve_exactly(Problem(white, atoms, ratio(REFIT, pull, 1.0)))
         codes = fit.codes

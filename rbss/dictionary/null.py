@@ -35,6 +35,9 @@ class Null(NamedTuple):
         return p_values
 
 
+UNINFORMED = Null("noise", np.zeros(0), np.inf, 0, 1.0, np.inf)
+
+
 def lowest_group(scores: Array, noise_floor: float) -> Array:
     """Grow a group from the lowest scores, until the next is far above its median or like noise."""
     ranked = np.sort(scores)
@@ -76,7 +79,7 @@ def fit_null(atoms: Array | None, batch: Array, noise: Array) -> Null:
         if wanted and np.median(group) < limit:
             name, clean = "batch", group
     if clean is None:
-        return Null("noise", np.zeros(0), np.inf, 0, 1.0, noise_floor)
+        return UNINFORMED._replace(hopeless=noise_floor)
     ranked = np.sort(clean)
     size = max(min(len(ranked) // 2, round(2 * len(ranked) ** 0.5)), 1)
     start = float(ranked[-size - 1])

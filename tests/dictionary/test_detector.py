@@ -7,7 +7,7 @@ from sklearn.metrics import f1_score, roc_auc_score
 
 import rbss
 from rbss.core.linalg import column_norms, unit_columns
-from rbss.datasets import corrupt_samples, make_subspaces
+from rbss.datasets import compound_spectra, corrupt_samples, make_subspaces
 from rbss.dictionary import Detector
 from rbss.dictionary.detector import benjamini_hochberg
 from rbss.dictionary.pursuit import pursue
@@ -81,7 +81,7 @@ def test_a_clean_batch_passes_with_accurate_codes_and_a_lone_outlier_does_not(na
 
 def test_lone_outlier_in_a_large_batch_and_on_its_own():
     X, D = make_subspaces(30_000, 64, n_features=32, n_subspaces=2)
-    X[:, 12_345] = np.random.default_rng(1).standard_normal(32)
+    X[:, 12_345] = 1e300 * np.random.default_rng(1).standard_normal(32)
     assert np.flatnonzero(rbss.rddr(X, D).outlier_mask).tolist() == [12_345]
     assert rbss.rddr(X[:, 12_345], D).outlier_mask.tolist() == [True]
     assert rbss.rddr(X[:, 0], D).outlier_mask.tolist() == [False]
@@ -101,6 +101,19 @@ def test_codes_are_the_concentrations_of_a_small_library():
         rng.uniform(1, 2, (4, 40)) / [[1], [10], [100], [1000]],
     )
     np.testing.assert_allclose(rbss.rddr(D @ Z, D).codes, Z, rtol=0.01)
+
+
+def test_a_foreign_spectrum_is_flagged_in_a_batch_too_small_to_calibrate():
+    spectra = compound_spectra(n_samples=4096)[1].T
+    X = np.c_[spectra[:, 1:] @ np.random.default_rng(0).random((5, 3)), spectra[:, 0]]
+    assert rbss.rddr(X, spectra[:, 1:]).outlier_mask.tolist() == [False, False, False, True]
+
+
+def test_dense_mixtures_of_a_library_that_spans_most_directions():
+    rng = np.random.default_rng(0)
+    D = rng.standard_normal((64, 54))
+    X, truth = corrupt_samples(D @ rng.standard_normal((54, 300)))
+    assert f1_score(truth, rbss.rddr(X, D).outlier_mask) > 0.9
 
 
 def test_score_is_the_zero_test_on_whitened_samples():
