@@ -31,7 +31,7 @@ def find_rough(X: Array, noise: float) -> tuple[Mask, Array, Mask]:
     turning = _pooled(areas, 11) > np.maximum(0.5 * _pooled(bent, 11), least)
     turning &= _pooled(steep, 11) > visible / 4
     bursts = _grow(ragged, bent > np.maximum(np.maximum(least, visible), steep / 2), 2)
-    bursts |= _grow(turning, (areas > 0.2 * bent) & (areas > least), 2) & _near(turning, 12)
+    bursts |= _grow(turning, (areas > 0.2 * bent) & (areas > least), 2) & near(turning, 12)
     # The instrument's line shape gives a burst tails, which are collinear and pass for a source.
     bursts |= (
         _downhill(bursts, steep, least) | _downhill(bursts[::-1], steep[::-1], least[::-1])[::-1]
@@ -54,7 +54,7 @@ def _find_spikes(X: Array, smooth: Array, noise: float) -> Mask:
 
 def _usual(energies: Array, floor: float) -> Array:
     """Return the noise of each stretch: measured noise varies along the axis."""
-    return np.maximum(scipy.ndimage.percentile_filter(energies, 35, 101), floor)
+    return np.maximum(scipy.ndimage.percentile_filter(energies, 35, 251), floor)
 
 
 def _downhill(starts: Mask, heights: Array, floor: Array) -> Mask:
@@ -63,9 +63,10 @@ def _downhill(starts: Mask, heights: Array, floor: Array) -> Mask:
     return starts[np.maximum.accumulate(np.arange(len(starts)) * stops)]
 
 
-def _near(mask: Mask, margin: int) -> Mask:
-    near: Mask = scipy.ndimage.maximum_filter1d(mask, 2 * margin + 1)
-    return near
+def near(mask: Mask, margin: int) -> Mask:
+    """Widen a mask by `margin` samples on each side."""
+    widened: Mask = scipy.ndimage.maximum_filter1d(mask, 2 * margin + 1)
+    return widened
 
 
 def size_spikes(excess: Array, mixing: Array, noise: float) -> Array:
@@ -110,8 +111,8 @@ def _pooled(values: Array, width: int) -> Array:
 
 
 def _grow(seeds: Mask, allowed: Mask, margin: int) -> Mask:
-    """Return the runs of `allowed`, widened by `margin`, that hold a seed."""
-    allowed = _near(allowed, margin)
+    """Return the runs of `allowed` that hold a seed, across breaks of twice `margin`."""
+    allowed = ~near(~near(allowed, margin), margin)
     runs = scipy.ndimage.label(allowed)[0]
     grown: Mask = allowed & (np.bincount(runs, seeds)[runs] > 0)
     return grown

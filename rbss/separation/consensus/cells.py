@@ -24,12 +24,12 @@ class Cells(NamedTuple):
     def powers(self) -> Array:
         """Return each cell's mean squared norm."""
         total: Array = np.einsum("ibg,ibg->b", self.values, self.values)
-        return total / self.values.shape[2]
+        return np.divide(total, self.values.shape[2], out=total)
 
     def moments(self) -> Array:
         """Return each cell's mean of z z', of shape (m, m, cells)."""
         total: Array = np.einsum("ibg,jbg->ijb", self.values, self.values, order="C")
-        return total / self.values.shape[2]
+        return np.divide(total, self.values.shape[2], out=total)
 
     def through(self, matrix: Array) -> "Cells":
         """Apply a matrix to every coefficient vector."""
@@ -56,20 +56,21 @@ def stride(level: int) -> int:
 def gather(bands: list[Array], gaps: Mask, size: int, rng: np.random.Generator) -> Cells:
     """Cut the thinned bands, finest first, into cells, and keep those above the noise."""
     m = len(bands[0])
-    runs, weights = [], []
+    kept = {}
     for level, band in enumerate(bands):
         if gaps.any():
             band = band.compress(~gaps[:: stride(level)], axis=1)
-        count = band.shape[1] // size
-        if count and band.any():
-            runs.append(band[:, : count * size] / noise_bound(band))
-            # A coarser band blends more peaks into each cell, so it weighs less.
-            weights.append(np.full(count, 2 ** (-level / 2)))
-    if not runs:
-        raise ValueError(
-            "X is too short or too smooth to have wavelet details: use another domain."
-        )
-    cells = Cells(np.hstack(runs).reshape(m, -1, size), np.hstack(weights))
+        if band.shape[1] >= size and band.any():
+            kept[level] = band[:, : band.shape[1] // size * size]
+    if not kept:
+        raise ValueError("X has no wavelet details outside its artefacts: try another domain.")
+    noises = np.array([noise_bound(band) for band in kept.values()])
+    # Smoothed noise all but vanishes from the finest bands, where no model is as good as that.
+    noises = np.maximum(noises, np.median(noises) / 2)
+    values = np.hstack([band / noise for band, noise in zip(kept.values(), noises, strict=True)])
+    # A coarser band blends more peaks into each cell, so it weighs less.
+    weights = [np.full(band.shape[1] // size, 2 ** (-level / 2)) for level, band in kept.items()]
+    cells = Cells(values.reshape(m, -1, size), np.hstack(weights))
     dof = m * max(size / 2, 1)  # neighbours in a band are correlated
     cells = cells.loud(float(m * chi_squared(dof, 0.999) / dof))
     return cells.take(rng.permutation(len(cells.weights))[:MOST])

@@ -44,8 +44,14 @@ def explain(
 
     if exact:
         # Where every source stands clear of the noise, pursuit would only find that out slowly.
-        full = (dense**2 / unmixing.diagonal()[:, None]).min(axis=0) > WORTH * variances
+        clear = dense**2 / unmixing.diagonal()[:, None] > WORTH * variances
+        full = clear.all(axis=0)
         codes = pursue(correlations, gram, np.where(inside & ~full, variances, np.inf), n)
+        # A wrong first pick drags in many atoms. Those that stand clear are a second guess.
+        long = np.flatnonzero(2 * np.count_nonzero(codes, axis=0) > n)
+        again = pursue(correlations[:, long], gram, variances[long], n, first=clear[:, long])
+        shorter = np.count_nonzero(again, axis=0) < np.count_nonzero(codes[:, long], axis=0)
+        codes[:, long[shorter]] = again[:, shorter]
         np.copyto(codes, dense, where=inside & full)
     else:
         codes = dense

@@ -7,7 +7,7 @@ from rbss.core.types import Array
 from rbss.separation.consensus.cells import Cells
 from rbss.separation.consensus.span import robust_scatter
 
-MARGINS = (1.0, 0.1, 1e-2, 1e-3, 1e-4)
+MARGINS = (1.0, 0.1, 1e-2, 1e-3)
 MAX_SWEEPS = 40
 OVERSHOOT = 1.6  # any value under 2 still descends, and reweighting alone takes short steps
 
@@ -42,6 +42,6 @@ def fit_hyperplanes(cells: Cells, noisy: bool) -> Array:
                 unmixing[i] += change
                 mixing -= mixing[:, i, None] * (change @ mixing)
             unmixing = unit_columns(unmixing.T).T
-            if np.abs(unmixing - before).max() < 0.01 * np.sqrt(margin):
+            if np.abs(unmixing - before).max() < 0.01 * margin**0.25:
                 break
     return unit_columns(colouring @ np.linalg.inv(unmixing))

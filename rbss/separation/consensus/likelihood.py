@@ -8,7 +8,6 @@ from rbss.core.linalg import column_norms, unit_columns
 from rbss.core.types import Array
 from rbss.separation.consensus.cells import Cells
 
-
 # Both are in units of minus twice a log-likelihood.
 FEE = 2.0  # for each variance fitted (Akaike's), or noise would pass for sources
 RARITY = 6.0  # for calling a cell an outlier
@@ -74,7 +73,7 @@ def fit_likelihood(cells: Cells, mixing: Array, steps: int, margin: float) -> Fi
         spread = before @ (pulls @ pulls.transpose(0, 2, 1)) @ before.T
         errors = np.einsum("jkk->j", spread) - np.einsum("kj,jkl,lj->j", before, spread, before)
         errors = np.sqrt(np.maximum(errors, 0))
-        if (column_norms(mixing - before) < 0.2 * errors + 1e-9).all():
+        if (column_norms(mixing - before) < 0.4 * errors + 1e-9).all():
             break
     return Fit(mixing, float(cost), np.degrees(errors))
 

@@ -10,14 +10,15 @@ from rbss.core.transforms import undecimated_wavelets
 from rbss.core.types import Array
 from rbss.separation.consensus.approximate import fit_approximate, keep_positive
 from rbss.separation.consensus.artefacts import (
-    above_baseline,
     find_outside,
     find_rough,
     size_spikes,
 )
 from rbss.separation.consensus.background import measure_roughness
 from rbss.separation.consensus.cells import gather, stride
+from rbss.separation.consensus.drift import check_shapes
 from rbss.separation.consensus.estimate import Parts
+from rbss.separation.consensus.trust import PRECISE
 
 CELL = 6  # coefficients, which span about one lobe and a half of the wavelet
 
@@ -36,7 +37,7 @@ def separate_peaks(
     if t < 4 * CELL:
         raise ValueError(f'X has {t} samples, too few for wavelets: use domain="direct".')
     if levels is None:
-        levels = int(np.clip((t // 64).bit_length(), 1, 8))
+        levels = int(np.clip((t // 32).bit_length(), 1, 8))
     transform = undecimated_wavelets(t, wavelet, levels)
 
     gains, noise = measure_roughness(X)
@@ -54,7 +55,7 @@ def separate_peaks(
     estimate = fit_approximate(gather(bands, spiky | bursts, CELL, rng), n, skip)
     estimate = keep_positive(estimate, nonnegative, repaired)
     mixing = estimate.mixing
-    del bands
+    del bands, band
 
     outliers = np.zeros_like(X)
     outliers[:, spiky] = size_spikes(excess, mixing, noise)
@@ -66,23 +67,14 @@ def separate_peaks(
     for source, level in zip(sources[:, None], noise * column_norms(unmixing.T), strict=True):
         details = fine.forward(source)
         source -= fine.inverse(details * (np.abs(details) < 3 * level))
-    outliers[:, mask] = X[:, mask] - mixing @ sources[:, mask]
-
-    diagnosis = estimate.diagnosis
-    if not diagnosis and nonnegative is not False:
-        diagnosis = _negative_peaks(bridge(cleaned, mask), sources)
-    estimate = estimate._replace(mixing=gains * mixing, diagnosis=diagnosis)
-    return Parts(estimate, sources, gains * outliers, mask)
-
-
-def _negative_peaks(X: Array, sources: Array) -> str:
-    """Say so if positive mixtures gave a source with deep troughs, as drifting peaks do."""
-    mixtures, peaks = above_baseline(X), above_baseline(sources)
-    heights, depths = peaks.max(axis=1), -peaks.min(axis=1)
-    lobed = np.minimum(heights, depths) > 0.4 * np.maximum(heights, depths)
-    if lobed.any() and -mixtures.min() < 0.25 * mixtures.max():
-        return (
-            f"The mixtures have positive peaks, but {lobed.sum()} of the sources swing both ways. "
-            "Peaks that drift between mixtures do this, as do artefacts and too many sources."
+    if not estimate.diagnosis and nonnegative is not False:
+        misfits, doubt = check_shapes(
+            bridge(cleaned, mask), sources, estimate.errors.max() < PRECISE
         )
-    return ""
+        estimate, sources, mask = (
+            estimate._replace(diagnosis=doubt),
+            bridge(sources, misfits),
+            mask | misfits,
+        )
+    outliers[:, mask] = X[:, mask] - mixing @ sources[:, mask]
+    return Parts(estimate._replace(mixing=gains * mixing), sources, gains * outliers, mask)

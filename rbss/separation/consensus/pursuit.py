@@ -2,17 +2,20 @@
 
 import numpy as np
 
-from rbss.core.types import Array
+from rbss.core.types import Array, Mask
 
 WORTH = 13.0  # noise variances that an atom must remove; noise does so once in 3,000 tries
 
 
-def pursue(correlations: Array, gram: Array, variances: Array, depth: int) -> Array:
+def pursue(
+    correlations: Array, gram: Array, variances: Array, depth: int, first: Mask | None = None
+) -> Array:
     """Return least-squares codes (atoms, t) on at most `depth` atoms a column.
 
     Each step adds the atom that lowers the residual most once all are refitted (orthogonal least
     squares), until no atom is worth it. It needs only ``atoms.T @ columns`` and the atoms' Gram
-    matrix, so its cost does not depend on the number of channels.
+    matrix, so its cost does not depend on the number of channels. Atoms marked in `first` (atoms, t)
+    are taken before any other that is worth it.
     """
     k = len(gram)
     codes = np.zeros_like(correlations)
@@ -26,7 +29,12 @@ def pursue(correlations: Array, gram: Array, variances: Array, depth: int) -> Ar
         chosen: list[Array] = []
         for step in range(depth + 1):
             gains = state[:, :k] ** 2 / np.where(room > 1e-10, room, np.inf)
-            best = gains.argmax(axis=1)
+            ranks = gains
+            if first is not None:
+                ranks = gains * (
+                    1 + 1e12 * (first.T[alive] & (gains > WORTH * variances[alive, None]))
+                )
+            best = ranks.argmax(axis=1)
             going = gains[np.arange(len(best)), best] > WORTH * variances[alive]
             going &= step < depth
             if not going.all():

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from rbss.core.linalg import column_energies, unit_columns
-from rbss.core.noise import chi_squared, lowest_cluster
+from rbss.core.noise import chi_squared, lowest_cluster, mad
 from rbss.core.types import Array
 from rbss.separation.consensus.approximate import fit_approximate, keep_positive
 from rbss.separation.consensus.background import FLOOR, measure_background
@@ -13,6 +13,7 @@ from rbss.separation.consensus.cells import MOST, gather
 from rbss.separation.consensus.estimate import Estimate, Parts
 from rbss.separation.consensus.explain import explain, refit
 from rbss.separation.consensus.span import count_directions
+from rbss.separation.consensus.trust import NOT_SPARSE, looks_gaussian
 from rbss.separation.consensus.votes import DECISIVE, STRONG, Poll, elect, hold_poll, tube, winners
 from rbss.separation.subspace import distances_to
 
@@ -84,6 +85,13 @@ def _find_mixing(
     if n is not None and elected >= n:
         return _from_poll(poll, n), max(poll.noise, FLOOR), True
 
+    if n is not None and not elected and m > 2 * (few := max(2 * n, 16)) and "spikes" not in skip:
+        # With this many channels a few spikes leave no sample whole. A few channels can still vote.
+        some = separate_samples(columns[rng.choice(m, few, replace=False)], n, rng)
+        if not some.estimate.errors.any() and len(some.sources) == n:
+            mixing, level = _regress(columns[:, ~some.mask], some.sources[:, ~some.mask])
+            return some.estimate._replace(mixing=mixing), level, True
+
     cells = gather([columns], np.zeros(t, dtype=bool), 1, rng)
     if n is None and elected:
         clear = count_directions(cells)[0]
@@ -108,9 +116,27 @@ def _find_mixing(
         ):
             doubt = "Samples lie exactly on some columns of A, but none on others."
             estimate = estimate._replace(diagnosis=estimate.diagnosis or doubt)
+    if looks_gaussian(np.linalg.pinv(estimate.mixing) @ some):
+        estimate = estimate._replace(diagnosis=NOT_SPARSE)
     if estimate.diagnosis and elected and elected >= (estimate.support > 2).sum():
         return _from_poll(poll, min(elected, n)), max(poll.noise, FLOOR), True
     return estimate, noise, False
+
+
+def _regress(columns: Array, sources: Array) -> tuple[Array, float]:
+    """Fit each channel to known sources by least absolute error; return A and the noise level."""
+    step = max(1, columns.shape[1] // MOST)
+    columns, sources = columns[:, ::step], sources[:, ::step]
+    n = len(sources)
+    products = (sources[:, None] * sources).reshape(n * n, -1).T
+    weights = np.ones_like(columns)
+    for _ in range(12):
+        grams = (weights @ products).reshape(-1, n, n)
+        mixing = np.linalg.solve(grams, ((weights * columns) @ sources.T)[..., None])[..., 0]
+        residual = columns - mixing @ sources
+        noise = max(float(mad(residual[:, :256], axis=None)), FLOOR)
+        weights = 1 / np.maximum(np.abs(residual), noise)
+    return unit_columns(mixing), noise
 
 
 def _residual_noise(energies: Array, dof: int) -> float:

@@ -39,7 +39,7 @@ def project(cells: Cells, rank: int) -> tuple[Array, Cells]:
     What a cell has outside the span is error, and it has as much per direction inside. Dividing
     by it turns an outlier into noise, and lowers the say of a peak that the model fits badly.
     """
-    m, _, size = cells.values.shape
+    m = len(cells.values)
     if rank == m:
         return np.eye(m), cells
     powers = cells.powers()

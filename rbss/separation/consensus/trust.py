@@ -10,14 +10,29 @@ PURE = np.sin(np.radians(4)) ** 2
 TILT = np.tan(np.radians(10))
 LEAST_CONTRAST = 5.0
 MOST_ERROR = 1.5  # degrees of standard error, so that 5 degrees is over three of them
+PRECISE = 0.15  # and this little is not reached by a false column
+NOT_SPARSE = (
+    "The data show no sparse structure: the sources found are no sparser than their own mixtures. "
+    "Try another domain, or fewer sources."
+)
+
+
+def looks_gaussian(sources: Array) -> bool:
+    """Tell whether two sources, or the only one, have tails no heavier than a Gaussian's."""
+    squares = sources**2
+    kurtoses = (squares**2).mean(axis=1) / squares.mean(axis=1) ** 2
+    limit = 3 + 3 * np.sqrt(24 / sources.shape[1])
+    return bool((kurtoses < limit).sum() >= min(2, len(sources)))
 
 
 def pure_cells(cells: Cells, directions: Array) -> Mask:
     """Return, for each direction, the strong cells that lie along it to 4 degrees or the noise."""
     n = len(directions)
     powers = cells.powers()
-    along = (cells.through(directions.T).values ** 2).mean(axis=2)
-    pure: Mask = (powers - along < PURE * powers + 2 * n) & (powers > 10 * n)
+    along = (directions[:, None] * directions).reshape(n * n, -1).T @ cells.moments().reshape(
+        n * n, -1
+    )
+    pure: Mask = along > np.where(powers > 10 * n, (1 - PURE) * powers - 2 * n, np.inf)
     return pure
 
 
@@ -37,12 +52,9 @@ def doubts(cells: Cells, mixing: Array, errors: Array, support: Array, rival: in
     noise = 2 * column_energies(unmixing.T)[:, None]
     powers = np.einsum("iib->ib", moments) + noise
     if n > 1 and _contrast(moments, powers, cells.powers()) < LEAST_CONTRAST:
-        return (
-            "The data show no sparse structure: two of the sources found are no sparser than "
-            "their own mixtures. Try another domain, or fewer sources."
-        )
+        return NOT_SPARSE
     if size > 1:
-        backed = (support >= 2) & (3 * support > rival)
+        backed = ((support >= 2) & (3 * support > rival)) | (errors < PRECISE)
     elif n > 1:
         backed = _stiffness(moments, powers, noise, cells.powers(), mixing) > 25 + 0.02 * count
     else:
