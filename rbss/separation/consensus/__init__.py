@@ -6,9 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rbss.core.linalg import column_energies
-from rbss.core.transforms import Domain
+from rbss.core.transforms import Domain, choose_transform
+from rbss.core.types import Array
 from rbss.core.validation import check_choice, check_mixtures
 from rbss.separation.consensus.estimate import Parts
+from rbss.separation.consensus.morphologies import separate_morphologies
 from rbss.separation.consensus.peaks import separate_peaks
 from rbss.separation.consensus.samples import separate_samples
 from rbss.separation.frame import Frame
@@ -52,7 +54,7 @@ def consensus(
         and the negative entries are within the fit's own error.
     wavelet, levels
         For ``domain="wavelet"``. The default wavelet is a smooth second derivative, blind to
-        sloping baselines; `levels` defaults to what reaches a sixty-fourth of the axis, 8 at most.
+        sloping baselines; `levels` defaults to what reaches a thirty-second of the axis, 8 at most.
     skip
         Stages to leave out, to see what each buys: "whitening", "vote", "hyperplanes", "refit",
         "spikes".
@@ -86,11 +88,18 @@ def consensus(
     n = n_sources and frame.n_sources
     rng = np.random.default_rng(random_state)
 
-    if spectra:
-        signals = frame.spread(frame.coefficients)
-        parts = separate_peaks(signals, n, rng, nonnegative, skip, wavelet, levels)
+    def separate(rows: Array) -> Parts:
+        if spectra:
+            return separate_peaks(rows, n, rng, nonnegative, skip, wavelet, levels)
+        return separate_samples(rows, n, rng, nonnegative, skip)
+
+    if outlier_domain and (spectra or frame.transform.name != "direct"):
+        transform = choose_transform(domain, data.shape[1], wavelet, levels)
+        parts = separate_morphologies(data[frame.channels] / frame.scale, transform, separate, rng)
+    elif spectra:
+        parts = separate(frame.spread(frame.coefficients))
     else:
-        parts = _to_axis(separate_samples(frame.coefficients, n, rng, nonnegative, skip), frame)
+        parts = _to_axis(separate(frame.coefficients), frame)
 
     estimate, sources, outliers, mask = parts
     frame.asked = n_sources or len(sources)

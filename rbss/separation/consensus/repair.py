@@ -30,7 +30,7 @@ def repair(
         X, known = _use_spare_channels(X, mixing)
     cleaned, fit = X * ~known, np.zeros_like(X)
     level = max(column_norms(transform.forward(cleaned)).max(), column_norms(cleaned).max())
-    lowest = FLOOR * np.median(np.abs(X))
+    lowest = FLOOR * (np.median(np.abs(X)) or np.abs(X).max() or 1)
     for _ in range(MAX_STEPS):
         sources, floor = sparse_fit(cleaned, transform, mixing, level)
         before, fit = fit, sources if mixing is None else mixing @ sources
@@ -39,12 +39,12 @@ def repair(
         noise = np.maximum(weak / GAUSSIAN_QUARTILE, max(floor / 6 / np.sqrt(m), lowest))
         previous, level = level, np.clip(max(floor, lowest), FALL * level, level)
         # Many outliers hold the threshold up by looking like noise. Then the residual decides.
-        limit = 0 if level > 0.9 * previous and coherence < 0.1 else ratio * level
+        limit = ratio * level if level < 0.9 * previous else 0
         flagged = _flag(residual, LOUD * noise, limit, mixing if ratio < 1.5 else None) | known
         cleaned = np.where(flagged, fit, X)
         if level > 0.97 * previous and np.mean(((fit - before) / noise) ** 2) < 0.02:
             break
-    return cleaned, flagged.all(axis=0)
+    return cleaned, flagged.sum(axis=0) == m
 
 
 def sparse_fit(
@@ -64,12 +64,13 @@ def sparse_fit(
     unmixing = np.linalg.pinv(mixing)
     dense, correlations = unmixing @ coefficients, mixing.T @ coefficients
     some = dense[:, :: 1 + len(energies) // 2048]
-    floor = float(np.sqrt(WORTH) * (mad(some) / column_norms(unmixing.T)).min())
+    floor = float(np.sqrt(WORTH) * (mad(some) / np.linalg.norm(unmixing, axis=1)).min())
     variances = np.full(len(energies), (level or floor) ** 2 / WORTH)
     # A stripe is sparse in a 2-D transform too, but it stands in one channel and not along A.
     off_axis = energies - (coefficients**2).max(axis=0)
     off_source = energies - (correlations**2).max(axis=0)
-    variances[off_axis < np.minimum((level or 0) ** 2, 0.3 * off_source)] = np.inf
+    reach = (level or 0) ** 2 - 4 * floor**2  # near the floor, only chance matches are left
+    variances[off_axis < np.minimum(reach, 0.3 * (off_source - floor**2))] = np.inf
     codes = pursue(correlations, mixing.T @ mixing, variances, len(dense))
     return unmixing @ X - transform.inverse(dense - codes), floor
 
