@@ -30,7 +30,8 @@ def read_delimited(text: str) -> list[Trace]:
         header = [label] * 2 if len(table) == 2 else [label, *header[1:]]  # names with spaces
     if len(table) > 10 * len(body):
         raise ValueError("the spectra seem to be rows: put the axis in the first column")
-    if len(table) > 2 and axis_unit(header[1]) and (np.diff(table[0]) == 1).all():
+    numbered = len(table) > 2 and table[0, 0] in (0, 1) and (np.diff(table[0]) == 1).all()
+    if numbered and axis_unit(header[1]):
         table, header = table[1:], header[1:]  # row numbers, as data frames write them
 
     def is_axis(i: int) -> bool:  # some instruments repeat it before each spectrum
@@ -43,6 +44,14 @@ def read_delimited(text: str) -> list[Trace]:
     for i, column in enumerate(table):
         if is_axis(i):
             axis = _checked_axis(column, body)
+        elif (
+            len(column) > 50
+            and abs(np.sign(np.diff(column)).mean()) == 1
+            and (numbered or axis_unit(header[i]))
+        ):
+            raise ValueError(
+                f"column {i + 1} looks like another axis: keep one, as the first column"
+            )
         else:
             values = linear_in_amount(column, f"{header[i]} {declared.get('YUNITS', '')}")
             traces.append(Trace(axis, values, unit, header[i]))
@@ -127,6 +136,7 @@ def _header(above: list[Row], width: int) -> list[str]:
     """Return a label for each column, from the rows of full width just above the table."""
     labels: list[list[str]] = []
     for _, cells in reversed(above):
+        cells = cells if len(cells) <= width else [cell for cell in cells if cell]
         cells = cells[1:] if cells[0] == "#" and len(cells) > width else cells
         if len(cells) == width:
             labels.append(cells)

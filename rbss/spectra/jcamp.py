@@ -53,12 +53,13 @@ def labelled_number(labels: Labels, label: str, default: float | None = None) ->
 
 def read_jcamp(text: str) -> list[Trace]:
     """Return the real part of each 1-D spectrum, leaving out FIDs and peak lists beside them."""
-    traces, label = [], ""
+    traces, is_open = [], True
     labels: Labels = {}
     problem = "it holds no continuous spectrum (##XYDATA, ##XYPOINTS or ##DATA TABLE)"
     for label, value, lines in records(text):
         if label == "TITLE":
             labels = {}
+        is_open = (is_open or label == "TITLE") and label != "END"
         labels[label] = value
         if label not in ("XYDATA", "XYPOINTS", "DATATABLE"):
             continue
@@ -71,7 +72,7 @@ def read_jcamp(text: str) -> list[Trace]:
             problem = f"it holds a 2-D experiment, but {NEEDS_SPECTRUM}"
         elif lines and "I..I" not in form and "PEAK" not in kind + form:
             traces.append(_trace(block, form, lines))
-    if label != "END":
+    if is_open:
         raise ValueError(f"it stops at line {len(text.splitlines())} without ##END: truncated?")
     if not traces:
         raise ValueError(problem)

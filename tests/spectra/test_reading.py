@@ -57,6 +57,26 @@ def test_encodings(tmp_path, encoding):
     assert (spectra.names, spectra.unit) == (("café", "5 µM"), "ppm")
 
 
+@pytest.mark.parametrize(
+    ("above", "separator", "below", "unit"),
+    [
+        ("TITLE\tx\nXUNITS\t1/CM\nNPOINTS\t33\nXYDATA", "\t", "\n##### Extended\nScans\t4", "cm-1"),
+        ("#Wavenumber\t\t#Intensity", "\t", "", "cm-1"),
+        ("Pixels: 33\n>>>>>Begin Spectral Data<<<<<", "\t", ">>>>>End Spectral Data<<<<<", ""),
+        ("##NAMES=Quartz\n##LOCALITY=Linopolis, Brazil", ", ", "##END=\n", ""),
+        ("sample,,\nWavelength (nm),Abs,", ",", "\nsample,\nScan rate,600", "nm"),
+        ("PE IR\n-1\n4.0\n#GR\n33\n8\n#DATA", "\t", "", ""),
+        ('"run 1 - RawData"\n"Wavelength nm.","Abs."', ",", "", "nm"),
+        ("Raman shift (cm-1)  Intensity", "  ", "", "cm-1"),
+    ],
+)
+def test_layouts_like_those_of_instruments(tmp_path, above, separator, below, unit):
+    text = above + table(spectra=X[:1], header="").replace(",", separator) + below
+    spectra = read_spectra(write(tmp_path / "x.txt", text))
+    np.testing.assert_array_equal([spectra.axis, *spectra.intensities], [AXIS, X[0]])
+    assert spectra.unit == unit
+
+
 def test_numbers_as_names(tmp_path):
     assert read_spectra(write(tmp_path / "x.csv", table(header=",0,0.5"))).names == ("0", "0.5")
 
@@ -113,6 +133,8 @@ def test_bad_cell_names_file_and_line(tmp_path, line, column, cell):
         ("x;y\n1;987\n2;1,234\n3;456\n", "line 3 .* ambiguous"),
         ("x\ty\n1\t98.5\n2\t1,234.5\n3\t7.5\n", "line 3.* thousands"),
         (table(AXIS[:2], np.ones((40, 2)) * 5, ""), "seem to be rows"),
+        (table(np.arange(60), [np.sin(np.arange(60)), np.arange(60) / 7], ""), "another axis"),
+        ("ppm,a,b\n1,2,\n2,3,\n", "line 2 has fewer values"),
         ("", "no table"),
         ("PK\3\4\0\0\0", "binary"),
     ],
