@@ -22,6 +22,11 @@ def unit_columns(matrix: Array) -> Array:
     return matrix / np.where(norms > 0, norms, 1)
 
 
+def left_inverse(matrix: Array) -> Array:
+    """Return the pseudo-inverse of a tall or square matrix: the unmixing matrix of A."""
+    return np.asarray(np.linalg.pinv(matrix), dtype=np.float64)
+
+
 def principal_axes(matrix: Array, count: int) -> Array:
     """Return the `count` leading left singular vectors, from the small Gram matrix."""
     return np.linalg.eigh(matrix @ matrix.T)[1][:, ::-1][:, :count]

@@ -43,7 +43,7 @@ def noise_levels(X: Array) -> Array:
     m, t = X.shape
     columns = X[:, :: max(1, t // 2048)]
     squares = columns**2
-    variances = np.ones(m)
+    variances: Array = np.ones(m)
     for _ in range(3):
         energies = (1 / variances) @ squares
         quiet = energies <= lowest_cluster(energies, m)
@@ -51,15 +51,17 @@ def noise_levels(X: Array) -> Array:
         if not variances.any():
             return variances
         variances = np.maximum(variances, 1e-4 * variances.mean())
-    return np.sqrt(variances) * _disorder(columns[:, np.flatnonzero(quiet)[:64]], variances)
+    levels: Array = np.sqrt(variances)
+    levels *= _disorder(columns[:, np.flatnonzero(quiet)[:64]] / levels[:, None])
+    return levels
 
 
-def _disorder(columns: Array, variances: Array) -> float:
+def _disorder(columns: Array) -> float:
     """Return 1 for columns that point anywhere, as noise does, and less as they line up."""
     m, count = columns.shape
     if m == 1 or count < 8:
         return 1.0
-    directions = unit_columns(columns / np.sqrt(variances)[:, None])
+    directions = unit_columns(columns)
     nearest = np.sort((directions.T @ directions) ** 2, axis=1)[:, -2]
     by_chance = scipy.special.betaincinv((m - 1) / 2, 0.5, np.log(2) / count)
     return float(np.clip(3 * np.sqrt(max(1 - np.median(nearest), 0) / by_chance), 1e-6, 1))

@@ -93,15 +93,17 @@ def undecimated_wavelets(length: int, wavelet: str = "db2", levels: int | None =
 
     def inverse(coefficients: Array) -> Array:
         # This is pywt.iswt, which loops over the phases in Python and takes ten times as long.
-        signals, band = np.zeros((2, len(coefficients), padded))
+        signals: Array = np.zeros((len(coefficients), padded))
+        band = np.zeros_like(signals)
         for level, d in reversed(list(enumerate(np.hsplit(coefficients, depth)))):
             band[:] = 0
             band[:, starts[level] : starts[level] + length] = d * gains[level]
             phases = (len(d), -1, 2**level)
-            signals = sum(
+            low, high = (
                 scipy.ndimage.convolve1d(x.reshape(phases), np.divide(taps, 2), 1, origin=-1)
                 for x, taps in ((signals, filters.rec_lo), (band, filters.rec_hi))
-            ).reshape(band.shape)
+            )
+            signals = (low + high).reshape(band.shape)
         return signals[:, margin : margin + length]
 
     return Transform(forward, inverse, "wavelet", depth)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +13,7 @@ from rbss.core.types import Array
 def as_real_array(values: ArrayLike, name: str) -> Array:
     """Return finite real `values` in float64. It may be the caller's array: do not write to it."""
     try:
-        array = np.ma.asanyarray(values)
+        array: Any = np.ma.asanyarray(values)
         if not np.iscomplexobj(array):
             array = array.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:

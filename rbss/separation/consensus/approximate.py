@@ -4,14 +4,14 @@ from collections.abc import Collection
 
 import numpy as np
 
-from rbss.core.linalg import column_norms, unit_columns
+from rbss.core.linalg import column_norms, left_inverse, unit_columns
 from rbss.core.types import Array
 from rbss.separation.consensus.cells import Cells
 from rbss.separation.consensus.estimate import Estimate
 from rbss.separation.consensus.hyperplanes import fit_hyperplanes
 from rbss.separation.consensus.likelihood import Fit, fit_likelihood
 from rbss.separation.consensus.span import count_directions, project
-from rbss.separation.consensus.trust import doubts, find_rival, pure_cells
+from rbss.separation.consensus.trust import doubts, find_rival, pure_cells, too_noisy
 from rbss.separation.modes import find_modes
 
 GAUSSIAN_DECILE = 0.1257  # of the magnitude of a standard normal
@@ -26,12 +26,12 @@ def fit_approximate(cells: Cells, n: int | None, skip: Collection[str]) -> Estim
     starts = [] if "hyperplanes" in skip else [fit_hyperplanes(cells, noisy=size > 1)]
     if starts and size == 1:
         # Without quiet columns the noise was overestimated. No source is quieter than it.
-        unmixing = np.linalg.inv(starts[0])
+        unmixing = left_inverse(starts[0])
         weak = np.quantile(np.abs(unmixing @ cells.values[:, :, 0]), 0.1, axis=1)
         noise = np.clip((weak / column_norms(unmixing.T)).min() / GAUSSIAN_DECILE, 1e-3, 1)
         cells = Cells(cells.values / noise, cells.weights)
     if "vote" not in skip:
-        starts.append(find_modes(cells.values[:, :, size // 2], n, 1.0, probes=512))
+        starts.append(find_modes(cells.strongest(), n, 1.0, probes=512))
 
     def trial(start: Array) -> Fit:
         usable = np.linalg.cond(start) < 1e5
@@ -55,6 +55,8 @@ def fit_approximate(cells: Cells, n: int | None, skip: Collection[str]) -> Estim
 
     support = pure_cells(cells, fit.mixing).sum(axis=1).astype(float)
     doubt = doubts(cells, fit.mixing, fit.errors, support, find_rival(cells, fit.mixing)[1])
+    sources = cells.through(left_inverse(fit.mixing)).values.reshape(n, -1)
+    doubt = doubt or too_noisy(sources, np.sqrt(max(size / 2, 1)), len(basis) - n)
     return Estimate(basis @ fit.mixing, support, fit.errors, doubt)
 
 

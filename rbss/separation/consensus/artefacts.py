@@ -32,10 +32,12 @@ def find_rough(X: Array, noise: float) -> tuple[Mask, Array, Mask]:
     turning &= _pooled(steep, 11) > visible / 4
     bursts = _grow(ragged, bent > np.maximum(np.maximum(least, visible), steep / 2), 2)
     bursts |= _grow(turning, (areas > 0.2 * bent) & (areas > least), 2) & near(turning, 12)
+
     # The instrument's line shape gives a burst tails, which are collinear and pass for a source.
-    bursts |= (
-        _downhill(bursts, steep, least) | _downhill(bursts[::-1], steep[::-1], least[::-1])[::-1]
-    )
+    edges = scipy.ndimage.maximum_filter1d(steep * bursts, 7)
+    bursts |= (edges > 0) & (steep > edges / 20)
+    tails = steep * (steep > 4 * m * noise**2)
+    bursts |= _downhill(bursts, tails) | _downhill(bursts[::-1], tails[::-1])[::-1]
     return spiky, (X - smooth)[:, spiky], bursts
 
 
@@ -54,12 +56,13 @@ def _find_spikes(X: Array, smooth: Array, noise: float) -> Mask:
 
 def _usual(energies: Array, floor: float) -> Array:
     """Return the noise of each stretch: measured noise varies along the axis."""
-    return np.maximum(scipy.ndimage.percentile_filter(energies, 35, 251), floor)
+    usual: Array = scipy.ndimage.percentile_filter(energies, 35, 101)
+    return np.maximum(usual, floor)
 
 
-def _downhill(starts: Mask, heights: Array, floor: Array) -> Mask:
-    """Extend `starts` to the right for as long as `heights` keep falling toward `floor`."""
-    stops = starts | (np.diff(heights, prepend=0) >= 0) | (heights < floor / 20)
+def _downhill(starts: Mask, heights: Array) -> Mask:
+    """Extend `starts` to the right for as long as `heights` keep falling."""
+    stops = starts | (np.diff(heights, prepend=0) >= 0)
     return starts[np.maximum.accumulate(np.arange(len(starts)) * stops)]
 
 
@@ -100,8 +103,8 @@ def above_baseline(X: Array) -> Array:
     width = t // count
     stretches = X[:, : count * width].reshape(len(X), count, width)[:, :, :: 1 + width // 64]
     centres = (np.arange(count) + 0.5) * width
-    lines = [np.interp(np.arange(t), centres, row) for row in np.median(stretches, axis=2)]
-    return X - np.array(lines)
+    lines: Array = np.array([np.interp(np.arange(t), centres, y) for y in np.median(stretches, 2)])
+    return np.subtract(X, lines, out=lines)
 
 
 def _pooled(values: Array, width: int) -> Array:

@@ -31,6 +31,11 @@ class Cells(NamedTuple):
         total: Array = np.einsum("ibg,jbg->ijb", self.values, self.values, order="C")
         return np.divide(total, self.values.shape[2], out=total)
 
+    def strongest(self) -> Array:
+        """Return each cell's strongest coefficient vector, of shape (m, cells)."""
+        best = (self.values**2).sum(axis=0).argmax(axis=1)
+        return self.values[:, np.arange(len(best)), best]
+
     def through(self, matrix: Array) -> "Cells":
         """Apply a matrix to every coefficient vector."""
         return Cells(np.tensordot(matrix, self.values, 1), self.weights)
@@ -45,7 +50,7 @@ class Cells(NamedTuple):
         # Single samples with no loud minority are no mix of noise and signal: all are signal.
         strong = np.sort(powers)[-16:][0]
         least = min(power, strong if self.values.shape[2] > 1 else strong / 16)
-        return self.take(np.flatnonzero(powers >= least))
+        return self.take(np.flatnonzero((powers >= least) & (powers > 0)))
 
 
 def stride(level: int) -> int:

@@ -11,7 +11,6 @@ from rbss.separation.consensus.pursuit import WORTH, pursue
 
 BELIEVABLE = 1 - 1e-7  # a residual is an outlier's beyond this quantile of the noise
 SLIGHT = 1e-4  # and beyond this share of its sample's energy, which is worth keeping
-MAX_REFITS = 12
 
 
 class Explanation(NamedTuple):
@@ -110,34 +109,3 @@ def _with_spikes(
     spikiness = np.abs(unit_columns(columns[:, suspects])).max(axis=0)
     repaired, codes = attempt(suspects[np.argsort(-spikiness)[:24]])
     return attempt(suspects) if len(repaired) and len(suspects) > 24 else (repaired, codes)
-
-
-def refit(
-    columns: Array, mixing: Array, noise: float, repair: bool
-) -> tuple[Array, float, Explanation]:
-    """Alternate `explain` with least squares for A: the oracle's fit, on the detected supports.
-
-    It stops when a step moves A by less than A's own statistical error. Return A, the noise level
-    and the last explanation.
-    """
-    m, n = mixing.shape
-    for _ in range(MAX_REFITS):
-        found = explain(columns, mixing, noise, repair=repair)
-        codes = found.codes
-        products = columns @ codes.T - found.spikes @ codes[:, found.spiked].T
-        gram = codes @ codes.T
-        step = np.linalg.lstsq(gram, (products - mixing @ gram).T, rcond=1e-14)[0].T
-        mixing = unit_columns(mixing + step)
-
-        # In exact data what passed for noise was the error of A, and it shrinks with every step.
-        single = np.flatnonzero(np.count_nonzero(codes[:, :4096], axis=0) == 1)[:256]
-        some = columns[:, single]
-        misses = column_energies(some - mixing @ ((mixing.T @ some) * (codes[:, single] != 0)))
-        left = (
-            np.sqrt(np.median(misses) / chi_squared(m - 1, 0.5)) if m > 1 and len(single) else noise
-        )
-        if left < noise / 3 and noise**2 * gram.shape[0] > 1e-18 * gram.trace() / codes.shape[1]:
-            noise = float(left) + 1e-15
-        elif np.sum(step @ gram * step) < m * n * noise**2 / 2 + 1e-20 * gram.trace():
-            break
-    return mixing, noise, found

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rbss.core.linalg import column_norms, unit_columns
+from rbss.core.linalg import column_norms, left_inverse, unit_columns
 from rbss.core.types import Array
 from rbss.separation.consensus.cells import Cells
 
@@ -39,7 +39,7 @@ def fit_likelihood(cells: Cells, mixing: Array, steps: int, margin: float) -> Fi
     )
     variances = None
     for _ in range(steps):
-        unmixing = np.linalg.inv(mixing)
+        unmixing = left_inverse(mixing)
         noise = unmixing @ unmixing.T
         observed = cells.through(unmixing).moments()
         observed[i, i] += floor

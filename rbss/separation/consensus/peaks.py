@@ -5,19 +5,15 @@ from collections.abc import Collection
 import numpy as np
 
 from rbss.core.gaps import bridge
-from rbss.core.linalg import column_norms
+from rbss.core.linalg import column_norms, left_inverse
 from rbss.core.transforms import undecimated_wavelets
 from rbss.core.types import Array
 from rbss.separation.consensus.approximate import fit_approximate, keep_positive
-from rbss.separation.consensus.artefacts import (
-    find_outside,
-    find_rough,
-    size_spikes,
-)
+from rbss.separation.consensus.artefacts import find_outside, find_rough, size_spikes
 from rbss.separation.consensus.background import measure_roughness
 from rbss.separation.consensus.cells import gather, stride
-from rbss.separation.consensus.drift import check_shapes
 from rbss.separation.consensus.estimate import Parts
+from rbss.separation.consensus.misfit import check_flagged, check_shapes
 from rbss.separation.consensus.trust import PRECISE
 
 CELL = 6  # coefficients, which span about one lobe and a half of the wavelet
@@ -61,20 +57,17 @@ def separate_peaks(
     outliers[:, spiky] = size_spikes(excess, mixing, noise)
     cleaned = np.subtract(X, outliers, out=repaired)
     mask = find_outside(cleaned, mixing, bursts)
-    unmixing = np.linalg.pinv(mixing)
+    unmixing = left_inverse(mixing)
     sources = bridge(unmixing @ cleaned, mask)
     fine = undecimated_wavelets(t, wavelet, min(levels, 3))
     for source, level in zip(sources[:, None], noise * column_norms(unmixing.T), strict=True):
         details = fine.forward(source)
         source -= fine.inverse(details * (np.abs(details) < 3 * level))
-    if not estimate.diagnosis and nonnegative is not False:
-        misfits, doubt = check_shapes(
-            bridge(cleaned, mask), sources, estimate.errors.max() < PRECISE
-        )
-        estimate, sources, mask = (
-            estimate._replace(diagnosis=doubt),
-            bridge(sources, misfits),
-            mask | misfits,
-        )
+    doubt = estimate.diagnosis or check_flagged(cleaned, mixing, mask & ~bursts)
+    if not doubt and nonnegative is not False:
+        precise = estimate.errors.max() < PRECISE
+        misfits, doubt = check_shapes(bridge(cleaned, mask), sources, precise)
+        sources, mask = bridge(sources, misfits), mask | misfits
     outliers[:, mask] = X[:, mask] - mixing @ sources[:, mask]
-    return Parts(estimate._replace(mixing=gains * mixing), sources, gains * outliers, mask)
+    estimate = estimate._replace(mixing=gains * mixing, diagnosis=doubt)
+    return Parts(estimate, sources, gains * outliers, mask)

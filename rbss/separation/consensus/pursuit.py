@@ -14,8 +14,8 @@ def pursue(
 
     Each step adds the atom that lowers the residual most once all are refitted (orthogonal least
     squares), until no atom is worth it. It needs only ``atoms.T @ columns`` and the atoms' Gram
-    matrix, so its cost does not depend on the number of channels. Atoms marked in `first` (atoms, t)
-    are taken before any other that is worth it.
+    matrix, so its cost does not depend on the number of channels. Atoms marked in `first`,
+    of shape (atoms, t), are taken before any other that is worth it.
     """
     k = len(gram)
     codes = np.zeros_like(correlations)

@@ -4,16 +4,17 @@ from collections.abc import Collection
 
 import numpy as np
 
-from rbss.core.linalg import column_energies, unit_columns
-from rbss.core.noise import chi_squared, lowest_cluster, mad
+from rbss.core.linalg import column_energies, left_inverse, unit_columns
+from rbss.core.noise import chi_squared, lowest_cluster
 from rbss.core.types import Array
 from rbss.separation.consensus.approximate import fit_approximate, keep_positive
 from rbss.separation.consensus.background import FLOOR, measure_background
 from rbss.separation.consensus.cells import MOST, gather
 from rbss.separation.consensus.estimate import Estimate, Parts
-from rbss.separation.consensus.explain import explain, refit
+from rbss.separation.consensus.explain import explain
+from rbss.separation.consensus.refit import refit, regress
 from rbss.separation.consensus.span import count_directions
-from rbss.separation.consensus.trust import NOT_SPARSE, looks_gaussian
+from rbss.separation.consensus.trust import NOT_SPARSE, looks_gaussian, too_noisy
 from rbss.separation.consensus.votes import DECISIVE, STRONG, Poll, elect, hold_poll, tube, winners
 from rbss.separation.subspace import distances_to
 
@@ -40,7 +41,8 @@ def separate_samples(
     found = None
     if exact and "refit" not in skip:
         mixing, noise, found = refit(columns, estimate.mixing, noise, "spikes" not in skip)
-        estimate = estimate._replace(mixing=mixing)
+        doubt = estimate.diagnosis or too_noisy(found.codes, noise, len(X) - 1)
+        estimate = estimate._replace(mixing=mixing, diagnosis=doubt)
     if nonnegative or not exact:
         estimate, found = keep_positive(estimate, nonnegative, columns), None
     found = found or explain(columns, estimate.mixing, noise, exact, "spikes" not in skip)
@@ -50,7 +52,7 @@ def separate_samples(
     outliers *= gains
     sources = found.codes
     if offset.any():
-        sources += np.linalg.pinv(estimate.mixing) @ (offset / gains)
+        sources += left_inverse(estimate.mixing) @ (offset / gains)
     return Parts(
         estimate._replace(mixing=gains * estimate.mixing), sources, outliers, found.flagged
     )
@@ -87,56 +89,43 @@ def _find_mixing(
 
     if n is not None and not elected and m > 2 * (few := max(2 * n, 16)) and "spikes" not in skip:
         # With this many channels a few spikes leave no sample whole. A few channels can still vote.
-        some = separate_samples(columns[rng.choice(m, few, replace=False)], n, rng)
-        if not some.estimate.errors.any() and len(some.sources) == n:
-            mixing, level = _regress(columns[:, ~some.mask], some.sources[:, ~some.mask])
-            return some.estimate._replace(mixing=mixing), level, True
+        part = separate_samples(columns[rng.choice(m, few, replace=False)], n, rng)
+        if not part.estimate.errors.any() and len(part.sources) == n:
+            mixing, level = regress(columns[:, ~part.mask], part.sources[:, ~part.mask])
+            return part.estimate._replace(mixing=mixing), level, True
 
     cells = gather([columns], np.zeros(t, dtype=bool), 1, rng)
-    if n is None and elected:
-        clear = count_directions(cells)[0]
-        if clear <= elected or clear == m:
-            return _from_poll(poll, min(elected, m)), max(poll.noise, FLOOR), True
+    clear = count_directions(cells)[0]
+    if n is None and elected and (clear <= elected or clear == m):
+        return _from_poll(poll, min(elected, m)), max(poll.noise, FLOOR), True
 
     estimate = fit_approximate(cells, n, skip)
-    n = len(estimate.support)
+    mixing, support, _, doubt = estimate
+    n = len(support)
     some = columns[:, :: max(1, t // MOST)]
     if m > n:
-        noise = _residual_noise(distances_to(np.linalg.qr(estimate.mixing)[0], some), m - n)
+        noise = _residual_noise(distances_to(np.linalg.qr(mixing)[0], some), m - n)
     if m > 1 and "vote" not in skip:
-        misses = column_energies(some) - ((estimate.mixing.T @ some) ** 2).max(axis=0)
+        misses = column_energies(some) - ((mixing.T @ some) ** 2).max(axis=0)
         level = noise if m > n else min(noise, _residual_noise(misses, m - 1))
-        second = hold_poll(voters(level), estimate.mixing, level)
-        if valid(winners(second)) == n:
-            return _from_poll(second, n), max(second.noise, FLOOR), True
+        second = hold_poll(voters(level), mixing, level)
+        axes = (mixing**2).max(axis=0) > 0.999
         if (
-            valid(second)
-            and second.evidence.max() > 2 * DECISIVE
-            and second.evidence.min() < DECISIVE / 4
+            axes.any()
+            and len(winners(hold_poll(voters(level), np.eye(m), level)).votes) > axes.sum()
         ):
-            doubt = "Samples lie exactly on some columns of A, but none on others."
-            estimate = estimate._replace(diagnosis=estimate.diagnosis or doubt)
-    if looks_gaussian(np.linalg.pinv(estimate.mixing) @ some):
-        estimate = estimate._replace(diagnosis=NOT_SPARSE)
-    if estimate.diagnosis and elected and elected >= (estimate.support > 2).sum():
+            doubt, support = "Spikes in single channels were taken for sources.", support * ~axes
+        elif valid(winners(second)) == n:
+            return _from_poll(second, n), max(second.noise, FLOOR), True
+        elif valid(winners(second)) and second.evidence.min() < DECISIVE / 4:
+            doubt = doubt or "Samples lie exactly on some columns of A, but none on others."
+    if looks_gaussian(left_inverse(mixing) @ some):
+        doubt = NOT_SPARSE
+    elif clear < m and (clear > n or (clear < n and support.min() <= 2)):
+        doubt = doubt or f"The samples fill {clear} directions, but A has {n} columns."
+    if doubt and elected >= max((support > 2).sum(), 1):
         return _from_poll(poll, min(elected, n)), max(poll.noise, FLOOR), True
-    return estimate, noise, False
-
-
-def _regress(columns: Array, sources: Array) -> tuple[Array, float]:
-    """Fit each channel to known sources by least absolute error; return A and the noise level."""
-    step = max(1, columns.shape[1] // MOST)
-    columns, sources = columns[:, ::step], sources[:, ::step]
-    n = len(sources)
-    products = (sources[:, None] * sources).reshape(n * n, -1).T
-    weights = np.ones_like(columns)
-    for _ in range(12):
-        grams = (weights @ products).reshape(-1, n, n)
-        mixing = np.linalg.solve(grams, ((weights * columns) @ sources.T)[..., None])[..., 0]
-        residual = columns - mixing @ sources
-        noise = max(float(mad(residual[:, :256], axis=None)), FLOOR)
-        weights = 1 / np.maximum(np.abs(residual), noise)
-    return unit_columns(mixing), noise
+    return estimate._replace(diagnosis=doubt), noise, False
 
 
 def _residual_noise(energies: Array, dof: int) -> float:

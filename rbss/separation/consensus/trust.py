@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rbss.core.linalg import column_energies, unit_columns
+from rbss.core.linalg import column_energies, left_inverse, unit_columns
 from rbss.core.types import Array, Mask
 from rbss.separation.consensus.cells import Cells
 
@@ -25,6 +25,16 @@ def looks_gaussian(sources: Array) -> bool:
     return bool((kurtoses < limit).sum() >= min(2, len(sources)))
 
 
+def too_noisy(sources: Array, noise: float, channels: int) -> str:
+    """Say so if `noise` in so many `channels` would turn a column by 4 degrees, even given S."""
+    angle = np.degrees(noise * np.sqrt(channels / max(column_energies(sources.T).min(), 1e-300)))
+    if angle < 4:
+        return ""
+    return (
+        f"One source is so weak that noise alone turns its column by {min(angle, 90):.0f} degrees."
+    )
+
+
 def pure_cells(cells: Cells, directions: Array) -> Mask:
     """Return, for each direction, the strong cells that lie along it to 4 degrees or the noise."""
     n = len(directions)
@@ -38,7 +48,7 @@ def pure_cells(cells: Cells, directions: Array) -> Mask:
 
 def find_rival(cells: Cells, mixing: Array) -> tuple[Array, int]:
     """Return the direction away from A along which most cells lie, and how many they are."""
-    probes = unit_columns(cells.values[:, :256, cells.values.shape[2] // 2])
+    probes = unit_columns(cells.strongest()[:, :256])
     counts = (pure_cells(cells, probes) & ~pure_cells(cells, mixing).any(axis=0)).sum(axis=1)
     counts *= np.abs(mixing.T @ probes).max(axis=0) < np.cos(np.radians(10))
     return probes[:, counts.argmax()], int(counts.max())
@@ -47,14 +57,14 @@ def find_rival(cells: Cells, mixing: Array) -> tuple[Array, int]:
 def doubts(cells: Cells, mixing: Array, errors: Array, support: Array, rival: int) -> str:
     """Return the first reason not to trust `mixing`, or nothing."""
     n, count, size = cells.values.shape
-    unmixing = np.linalg.inv(mixing)
+    unmixing = left_inverse(mixing)
     moments = cells.through(unmixing).moments()
     noise = 2 * column_energies(unmixing.T)[:, None]
     powers = np.einsum("iib->ib", moments) + noise
     if n > 1 and _contrast(moments, powers, cells.powers()) < LEAST_CONTRAST:
         return NOT_SPARSE
     if size > 1:
-        backed = ((support >= 2) & (3 * support > rival)) | (errors < PRECISE)
+        backed = ((support >= 2) & (3 * support > rival)) | ((errors < PRECISE) & (n > 1))
     elif n > 1:
         backed = _stiffness(moments, powers, noise, cells.powers(), mixing) > 25 + 0.02 * count
     else:

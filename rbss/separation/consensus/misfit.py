@@ -1,19 +1,36 @@
-"""Signs that peaks moved between mixtures, which X = AS does not allow.
-
-With few mixtures nothing lies outside the span of A, so only the sources' shapes can tell.
-"""
+"""Signs that separated spectra do not follow X = AS: a missing source, or peaks that drift."""
 
 import numpy as np
 import scipy
 
+from rbss.core.linalg import column_energies, left_inverse, principal_axes
 from rbss.core.types import Array, Mask
 from rbss.separation.consensus.artefacts import above_baseline, near
+
+
+def check_flagged(X: Array, mixing: Array, flagged: Mask) -> str:
+    """Say so if flagged stretches agree on one direction, as a source's peaks do."""
+    runs, count = scipy.ndimage.label(flagged)
+    if count < 2:
+        return ""
+    peaks = above_baseline(X)
+    outside = peaks[:, flagged] - mixing @ (left_inverse(mixing) @ peaks[:, flagged])
+    along = (principal_axes(outside, 1).T @ outside)[0] ** 2
+    shares, totals = (np.bincount(runs[flagged], v) for v in (along, column_energies(outside)))
+    agree = (shares > 0.9 * totals) & (shares > 0.01 * shares.max())
+    if agree.sum() < 2 or shares[agree].sum() < 1e-3 * np.sum(peaks**2):
+        return ""
+    return (
+        f"{agree.sum()} of the flagged stretches share one direction, so they may be the peaks of "
+        "another source: ask for one more."
+    )
 
 
 def check_shapes(X: Array, sources: Array, precise: bool) -> tuple[Mask, str]:
     """Return the stretches to flag, and any doubt about A, given repaired mixtures X.
 
-    If A is `precise`, a group of peaks that does not fit is that group's fault, and not A's.
+    With few mixtures nothing lies outside the span of A, so only the sources' shapes can show
+    drift. If A is `precise`, a group of peaks that does not fit is that group's fault, and not A's.
     """
     mixtures, peaks = above_baseline(X), above_baseline(sources)
     peaks *= np.where(peaks.max(axis=1) >= -peaks.min(axis=1), 1, -1)[:, None]
