@@ -51,6 +51,7 @@ sphinx:
     autodoc_typehints: none
     autodoc_preserve_defaults: true
     default_role: literal
+    napoleon_attr_annotations: false
     napoleon_use_ivar: true
     napoleon_use_rtype: false
     bibtex_reference_style: author_year

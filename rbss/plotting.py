@@ -236,7 +236,8 @@ def _plot(panel: Panel, n_frames: int, start: int) -> tuple[Any, list[Any], list
         if trace.name:
             legend.append((LABELS.get(trace.name, trace.name), [glyph]))
     key = models.Legend(items=legend, ncols=2, location="center", border_line_color=None, padding=0)
-    plot.add_layout(key, "below")
+    if legend:
+        plot.add_layout(key, "below")
     return plot, sources, frames
 
 

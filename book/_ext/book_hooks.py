@@ -34,11 +34,17 @@ def hide_test_marks(app, doctree):
             block[:] = [nodes.Text(block.rawsource)]
 
 
+def skip_tuple_fields(app, what, name, member, skip, options):
+    """Leave out a named tuple's fields, which its own docstring describes."""
+    return True if str(member.__doc__).startswith("Alias for field number") else None
+
+
 def setup(app):
     # ipykernel warns of every unencrypted kernel, and MyST-NB passes no settings to nbclient.
     encrypted = Config({"KernelManager": {"transport_encryption": "auto"}})
     NotebookClient.__init__ = partialmethod(NotebookClient.__init__, config=encrypted)
     app.connect("doctree-read", hide_test_marks)
+    app.connect("autodoc-skip-member", skip_tuple_fields)
     app.connect("config-inited", offer_buttons)
     # Before Sphinx's image collector, which rewrites each uri.
     app.connect("doctree-read", describe_figures, priority=400)

@@ -56,20 +56,27 @@ def test_importing_rbss_loads_only_the_required_dependencies():
     assert loaded - sys.stdlib_module_names <= {"rbss", "numpy", "scipy", "pywt"}
 
 
-def documented_names():
+def documented():
+    """The objects that the API page's directives describe."""
     page = (ROOT / "book" / "api.md").read_text("utf-8")
-    for name, options in re.findall(r"automodule:: (\S+)\n((?: +:.*\n)+)", page):
-        module = importlib.import_module(name)
-        left_out = re.findall(r"\w+", options.partition(":exclude-members:")[2])
-        yield from (getattr(module, member) for member in module.__all__ if member not in left_out)
+    for directive, name, options in re.findall(r"\.\. (\S+):: (\S+)\n((?: +:.*\n)*)", page):
+        if directive == "automodule":
+            module = importlib.import_module(name)
+            left_out = re.findall(r"\w+", options.partition(":exclude-members:")[2])
+            for member in set(module.__all__) - set(left_out):
+                # autodoc finds a constant's comment only in the file that defines it.
+                if callable(getattr(module, member)) or not hasattr(module, "__path__"):
+                    yield getattr(module, member)
+        else:
+            yield pkgutil.resolve_name(name) if "." in name else getattr(module, name)
 
 
-@pytest.mark.parametrize("name", PUBLIC)
+@pytest.mark.parametrize("name", [*PUBLIC, "rbss.spectra.report", "rbss.experiments.figures"])
 def test_the_api_page_covers_every_public_name_once(name):
-    module, documented = importlib.import_module(name), list(documented_names())
+    module, described = importlib.import_module(name), list(documented())
     for member in module.__all__:
         value = getattr(module, member)
         if not inspect.ismodule(value):
-            assert sum(value is other for other in documented) == 1, member
+            assert sum(value is other for other in described) == 1, member
         if callable(value):
             assert inspect.getdoc(value), member
