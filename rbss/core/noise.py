@@ -49,7 +49,7 @@ def noise_levels(X: Array) -> Array:
         quiet = energies <= lowest_cluster(energies, m)
         variances = squares @ quiet / quiet.sum()
         if not variances.any():
-            return variances
+            return np.zeros(m)
         variances = np.maximum(variances, 1e-4 * variances.mean())
     levels: Array = np.sqrt(variances)
     levels *= _disorder(columns[:, np.flatnonzero(quiet)[:64]] / levels[:, None])

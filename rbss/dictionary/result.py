@@ -1,10 +1,10 @@
 """What every dictionary method returns."""
 
-import warnings
 from dataclasses import dataclass, field
 from typing import Any
 
-from rbss.core.types import Array, ConvergenceWarning, Mask
+from rbss.core.doubt import warn_of
+from rbss.core.types import Array, Mask
 from rbss.core.version import __version__
 from rbss.dictionary.parts import Fit
 
@@ -81,8 +81,7 @@ def finish(
             f"the largest {fit.gaps.max():.2g}: use solver='auto', raise tol or max_iterations, "
             "or lower lam."
         )
-    if diagnosis:
-        warnings.warn(diagnosis, ConvergenceWarning, stacklevel=4)
+    warn_of(diagnosis)
     fields: dict[str, Any] = {
         "outlier_mask": ~fit.codes.any(axis=0),
         "outlier_score": -fit.margins,

@@ -57,11 +57,15 @@ class Frame:
         self.columns = energies > np.finfo(float).eps ** 1.8 * energies.max()
         if not self.columns.any():
             raise ValueError(f"X is zero in the {self.transform.name} domain: try another domain.")
-        self.coefficients = coefficients.compress(self.columns, axis=1)
+        self.coefficients = (
+            coefficients if self.columns.all() else coefficients.compress(self.columns, axis=1)
+        )
         self.n_sources = _rank(self.coefficients, n_sources)
 
     def spread(self, values: Array | Mask, where: Mask | None = None) -> Any:
         """Put the columns that were dropped back as zeros; `where` picks among those kept."""
+        if where is None and self.columns.all():
+            return values
         full = np.zeros((*values.shape[:-1], len(self.columns)), dtype=values.dtype)
         kept = np.flatnonzero(self.columns)
         full[..., kept if where is None else kept[where]] = values

@@ -1,13 +1,13 @@
 """What every separation method returns."""
 
-import warnings
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from rbss.core.doubt import warn_of
 from rbss.core.linalg import column_energies, column_norms
-from rbss.core.types import Array, ConvergenceWarning, Mask
+from rbss.core.types import Array, Mask
 from rbss.core.version import __version__
 
 
@@ -68,8 +68,7 @@ def finish(
     scales = signs * np.where(norms > 0, norms, 1)
     sources = sources * scales[:, None]
     order = np.argsort(-column_energies(sources.T), kind="stable")
-    if diagnosis:
-        warnings.warn(diagnosis, ConvergenceWarning, stacklevel=3)
+    warn_of(diagnosis)
     return Separation(
         mixing=(mixing / scales)[:, order],
         sources=sources[order],

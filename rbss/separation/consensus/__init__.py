@@ -91,7 +91,7 @@ def consensus(
     def separate(rows: Array) -> Parts:
         if spectra:
             return separate_peaks(rows, n, rng, nonnegative, skip, wavelet, levels)
-        return separate_samples(rows, n, rng, nonnegative, skip)
+        return separate_samples(rows, n, rng, nonnegative, skip, int((~frame.columns).sum()))
 
     if outlier_domain and (spectra or frame.transform.name != "direct"):
         transform = choose_transform(domain, data.shape[1], wavelet, levels)
@@ -118,7 +118,8 @@ def consensus(
 
 def _to_axis(parts: Parts, frame: Frame) -> Parts:
     """Take the sources and outliers from the frame's coefficients back to the caller's axis."""
-    sources, outliers, mask = map(frame.spread, parts[1:])
+    sources, outliers = frame.spread(parts.sources), frame.spread(parts.outliers)
+    mask = frame.spread(parts.mask)
     if frame.transform.name != "direct":
         inverse, signals = frame.transform.inverse, frame.X[frame.channels] / frame.scale
         left_out = signals - inverse(frame.spread(frame.coefficients))

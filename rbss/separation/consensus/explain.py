@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rbss.core.linalg import column_energies, unit_columns
+from rbss.core.linalg import column_energies
 from rbss.core.noise import chi_squared, mad
 from rbss.core.types import Array, Indices, Mask
 from rbss.separation.consensus.pursuit import WORTH, pursue
@@ -23,11 +23,12 @@ class Explanation(NamedTuple):
 
 
 def explain(
-    columns: Array, mixing: Array, noise: float, exact: bool = True, repair: bool = True
+    columns: Array, mixing: Array, noise: float, exact: bool, repair: bool, zeros: int
 ) -> Explanation:
     """Code each column on the unit columns of `mixing`, or on them and spikes, or flag it.
 
     The codes are sparse if the sources are `exact`ly so, and plain least squares otherwise.
+    `zeros` counts the all-zero columns that were left out.
     """
     m, n = mixing.shape
     gram = mixing.T @ mixing
@@ -41,30 +42,41 @@ def explain(
         variances += _misfit(outside / (m - n), energies, correlations, noise) * energies
     inside = outside <= variances * chi_squared(max(m - n, 1), BELIEVABLE) + SLIGHT * energies
 
+    codes = dense
     if exact:
-        # Where every source stands clear of the noise, pursuit would only find that out slowly.
-        clear = dense**2 / unmixing.diagonal()[:, None] > WORTH * variances
-        full = clear.all(axis=0)
-        codes = pursue(correlations, gram, np.where(inside & ~full, variances, np.inf), n)
-        # A wrong first pick drags in many atoms. Those that stand clear are a second guess.
-        long = np.flatnonzero(2 * np.count_nonzero(codes, axis=0) > n)
-        again = pursue(correlations[:, long], gram, variances[long], n, first=clear[:, long])
-        shorter = np.count_nonzero(again, axis=0) < np.count_nonzero(codes[:, long], axis=0)
-        codes[:, long[shorter]] = again[:, shorter]
-        np.copyto(codes, dense, where=inside & full)
-    else:
-        codes = dense
+        # Pursuit is needed only between the two plain cases: one source at most, and all of them.
+        limits = WORTH * variances
+        squares = correlations**2
+        tallest = squares.max(axis=0)
+        clear = dense**2 / unmixing.diagonal()[:, None] > limits
+        simple, full = energies - outside - tallest < limits, clear.all(axis=0)
+        codes = np.where(simple, correlations * (squares >= np.maximum(tallest, limits)), dense)
+        rest = np.flatnonzero(inside & ~simple & ~full)
+        codes[:, rest] = _sparsest(correlations[:, rest], gram, variances[rest], clear[:, rest])
     flagged = ~inside
     if m - n < 2:  # with more spare channels, no outlier falls inside the span by chance
         active = codes != 0 if exact else np.abs(codes) > 2 * mad(codes)[:, None]
         sizes = active.sum(axis=0)
-        flagged |= sizes > _largest_believable(sizes[inside], n)
+        flagged |= sizes > _largest_believable(sizes[inside], n, zeros)
 
     spiked, both = _with_spikes(columns, np.flatnonzero(flagged & repair), mixing, variances)
     codes *= ~flagged
     codes[:, spiked] = both[:n]
     flagged[spiked] = False
     return Explanation(codes, flagged, spiked, both[n:])
+
+
+def _sparsest(correlations: Array, gram: Array, variances: Array, clear: Mask) -> Array:
+    """Pursue; a wrong first pick drags in many atoms, so retry those from the `clear` ones."""
+    n = len(gram)
+    codes = pursue(correlations, gram, variances, n)
+    sizes = np.count_nonzero(codes, axis=0)
+    long = np.flatnonzero((2 * sizes > n) & (sizes > clear.sum(axis=0)))
+    if len(long):
+        again = pursue(correlations[:, long], gram, variances[long], n, first=clear[:, long])
+        shorter = np.count_nonzero(again, axis=0) < sizes[long]
+        codes[:, long[shorter]] = again[:, shorter]
+    return codes
 
 
 def _misfit(outside: Array, energies: Array, correlations: Array, noise: float) -> float:
@@ -75,13 +87,14 @@ def _misfit(outside: Array, energies: Array, correlations: Array, noise: float) 
     return max(float(np.median((outside[pure] - noise**2) / energies[pure])), 0.0)
 
 
-def _largest_believable(sizes: Indices, n: int) -> int:
+def _largest_believable(sizes: Indices, n: int, zeros: int) -> int:
     """Return how many sources a clean sample may have active, if they switch on independently.
 
     An outlier needs all n of them, or nearly. Sizes are flagged from n down, for as long as they
     are over twice as common as the binomial law fitted to the smaller sizes predicts.
     """
     counts = np.bincount(sizes, minlength=n + 1).astype(float)
+    counts[0] = counts[0] or zeros  # without noise, these are the samples where all is silent
     half = max(n // 2, 1)
     k = np.arange(1, n + 1)
     odds = k[:half] @ counts[1 : half + 1] / max((n + 1 - k[:half]) @ counts[:half], 1)
@@ -98,7 +111,7 @@ def _with_spikes(
     atoms = np.hstack([mixing, np.eye(m)])
     depth = min(m // 2, 8 + n // 2 + m // 16)  # with more atoms, any column can be fitted
 
-    def attempt(indices: Indices) -> tuple[Indices, Array]:
+    def attempt(indices: Indices, depth: int) -> tuple[Indices, Array]:
         some = columns[:, indices]
         codes = pursue(atoms.T @ some, atoms.T @ atoms, variances[indices], depth)
         limits = chi_squared(m - np.arange(depth + 1), 0.9999)[np.count_nonzero(codes, axis=0)]
@@ -106,6 +119,9 @@ def _with_spikes(
         return indices[fits], codes[:, fits]
 
     # Pursuit is slow on outliers that nothing explains, so the spikiest few go first.
-    spikiness = np.abs(unit_columns(columns[:, suspects])).max(axis=0)
-    repaired, codes = attempt(suspects[np.argsort(-spikiness)[:24]])
-    return attempt(suspects) if len(repaired) and len(suspects) > 24 else (repaired, codes)
+    if len(suspects) > 16:
+        squares = columns.take(suspects, axis=1) ** 2
+        spikiest = suspects[np.argpartition(squares.sum(axis=0) / squares.max(axis=0), 16)[:16]]
+        if not len(attempt(spikiest, min(depth, 3 + m // 32))[0]):
+            suspects = suspects[:0]
+    return attempt(suspects, depth) if len(suspects) else (suspects, np.empty((n + m, 0)))

@@ -13,7 +13,7 @@ MAX_REFITS = 12
 
 
 def refit(
-    columns: Array, mixing: Array, noise: float, repair: bool
+    columns: Array, mixing: Array, noise: float, repair: bool, zeros: int
 ) -> tuple[Array, float, Explanation]:
     """Alternate `explain` with least squares for A: the oracle's fit, on the detected supports.
 
@@ -21,8 +21,10 @@ def refit(
     and the last explanation.
     """
     for _ in range(MAX_REFITS):
-        found = explain(columns, mixing, noise, repair=repair)
+        found = explain(columns, mixing, noise, True, repair, zeros)
         codes = found.codes
+        if len(codes) == len(mixing):  # any square A fits a full code, which only slows the steps
+            codes = codes * ~codes.all(axis=0)
         products = columns @ codes.T - found.spikes @ codes[:, found.spiked].T
         gram = codes @ codes.T
         step = np.linalg.lstsq(gram, (products - mixing @ gram).T, rcond=1e-14)[0].T

@@ -25,8 +25,9 @@ def separate_samples(
     rng: np.random.Generator,
     nonnegative: bool | None = None,
     skip: Collection[str] = (),
+    zeros: int = 0,
 ) -> Parts:
-    """Separate columns X (m, t), scaled to a largest entry near 1.
+    """Separate columns X (m, t), scaled to a largest entry near 1, less `zeros` all-zero ones.
 
     If the vote elects n directions, the sources are exactly sparse and least squares on their
     supports finishes the job. If not, the approximate fit proposes directions for a second vote,
@@ -40,12 +41,12 @@ def separate_samples(
 
     found = None
     if exact and "refit" not in skip:
-        mixing, noise, found = refit(columns, estimate.mixing, noise, "spikes" not in skip)
+        mixing, noise, found = refit(columns, estimate.mixing, noise, "spikes" not in skip, zeros)
         doubt = estimate.diagnosis or too_noisy(found.codes, noise, len(X) - 1)
         estimate = estimate._replace(mixing=mixing, diagnosis=doubt)
     if nonnegative or not exact:
         estimate, found = keep_positive(estimate, nonnegative, columns), None
-    found = found or explain(columns, estimate.mixing, noise, exact, "spikes" not in skip)
+    found = found or explain(columns, estimate.mixing, noise, exact, "spikes" not in skip, zeros)
 
     outliers = np.multiply(columns, found.flagged, out=columns)
     outliers[:, found.spiked] = found.spikes

@@ -75,17 +75,20 @@ def elect(columns: Array, noise: float, wanted: int | None) -> Poll:
     energies = squares.sum(axis=0)
     on_axis = energies - squares.max(axis=0) <= tube(m, noise) + 1e-6 * energies
     waiting = np.flatnonzero(~on_axis & (energies > STRONG * tube(m, noise)))
-    poll = hold_poll(columns, np.empty((m, 0)), noise)
+    poll = Poll(np.empty((m, 0)), np.empty((0, len(energies)), bool), np.empty(0), noise, 0.0)
     untried = len(waiting)
     for attempt in range(ROUNDS):
         found = len(poll.evidence)
-        if untried <= 0 or found >= (wanted or m) or (attempt == 2 and not found):
+        if untried <= 0 or found >= (wanted or m) or (attempt == 3 and not found):
             break
-        nominees = find_modes(columns[:, waiting], (wanted or m) + 2, noise, PROBES, fill=False)
+        # Easy problems, which are most, are settled by a first round that looks at few samples.
+        probes, some = (PROBES, waiting) if attempt else (PROBES // 2, waiting[: 3 * PROBES])
+        nominees = find_modes(columns.take(some, 1), (wanted or m) + 2, noise, probes, fill=False)
         poll = winners(hold_poll(columns, np.hstack([poll.directions, nominees]), noise), on_axis)
-        silent = poll.votes[:, waiting].sum(axis=0) == 0
-        untried = int(silent[PROBES:untried].sum())
-        waiting = np.roll(waiting, -PROBES)[np.roll(silent, -PROBES)]
+        silent = poll.votes.sum(axis=0)[waiting] == 0
+        tried = probes if len(some) == len(waiting) else 0
+        untried = int(silent[tried:untried].sum())
+        waiting = np.roll(waiting, -tried)[np.roll(silent, -tried)]
 
     found = len(poll.evidence)
     if found < (wanted or 1) and on_axis.any():
