@@ -15,6 +15,8 @@ dependencies:
   - papermill
   - jupyterlab
   - jupyter-book>=1.0.3,<2
+  - cvxpy
+  - distributed
   - nbval
   - pytest
   - pytest-xdist
@@ -22,5 +24,7 @@ dependencies:
   - pip:
       - -e .[notebooks]
       - jupyterlab-myst
+      - playwright
+      - pypdf
       - sphinx-exercise
       - sphinx-mathjax-offline
