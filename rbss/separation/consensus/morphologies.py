@@ -49,10 +49,10 @@ def separate_morphologies(
         if turn < 0.02 + min(2 * estimate.errors.max(), 1):
             break
 
-    if lost.mean() > 0.5:
+    if lost.mean() > 0.6:
         doubt = f"{lost.mean():.0%} of the samples were taken for outliers: too many to repair."
         estimate = estimate._replace(diagnosis=doubt)
-    elif turn > 2 and not estimate.diagnosis:
+    elif turn > 3 and not estimate.diagnosis:
         estimate = estimate._replace(
             diagnosis=f"The last repair still turned A {turn:.1f} degrees."
         )
