@@ -18,11 +18,11 @@ class Separation:
     Attributes
     ----------
     mixing : (m, n) array
-        A. Its columns have unit norm.
+        The matrix A, whose columns have unit norm.
     sources : (n, t) array
-        S, ordered by falling energy. Each source's main peak is positive.
+        The matrix S, ordered by falling energy. Each source's main peak is positive.
     outliers : (m, t) array
-        O. A spike that was repaired appears here, and not in `outlier_mask`.
+        The matrix O. A spike that was repaired appears here, and not in `outlier_mask`.
     outlier_mask : (t,) bool array
         The samples whose sources cannot be recovered.
     converged : bool

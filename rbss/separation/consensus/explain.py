@@ -57,7 +57,12 @@ def explain(
     if m - n < 2:  # with more spare channels, no outlier falls inside the span by chance
         active = codes != 0 if exact else np.abs(codes) > 2 * mad(codes)[:, None]
         sizes = active.sum(axis=0)
-        flagged |= sizes > _largest_believable(sizes[inside], n, zeros)
+        crowded = sizes > _largest_believable(sizes[inside], n, zeros)
+        # The edges of a photograph crowd its sources too, but only outliers unmix into sources
+        # that cancel.
+        gains = column_energies(dense[:, crowded]) / energies[crowded]
+        if exact or (crowded.any() and np.median(gains) > max(2, np.sqrt(unmixing.trace() / n))):
+            flagged |= crowded
 
     spiked, both = _with_spikes(columns, np.flatnonzero(flagged & repair), mixing, variances)
     codes *= ~flagged

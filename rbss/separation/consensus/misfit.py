@@ -5,13 +5,13 @@ import scipy
 
 from rbss.core.linalg import column_energies, left_inverse, principal_axes
 from rbss.core.types import Array, Mask
-from rbss.separation.consensus.artefacts import above_baseline, near
+from rbss.separation.consensus.bursts import above_baseline, near
 
 
 def check_flagged(X: Array, mixing: Array, flagged: Mask) -> str:
     """Say so if flagged stretches agree on one direction, as a source's peaks do."""
     runs, count = scipy.ndimage.label(flagged)
-    if count < 2:
+    if count < 2 or len(X) < mixing.shape[1] + 2:  # with one direction to spare, all agree
         return ""
     peaks = above_baseline(X)
     outside = peaks[:, flagged] - mixing @ (left_inverse(mixing) @ peaks[:, flagged])
@@ -33,7 +33,9 @@ def check_shapes(X: Array, sources: Array, precise: bool) -> tuple[Mask, str]:
     drift. If A is `precise`, a group of peaks that does not fit is that group's fault, and not A's.
     """
     mixtures, peaks = above_baseline(X), above_baseline(sources)
-    peaks *= np.where(peaks.max(axis=1) >= -peaks.min(axis=1), 1, -1)[:, None]
+    signs = np.where(peaks.max(axis=1) >= -peaks.min(axis=1), 1, -1)[:, None]
+    # Where peaks crowd, the baseline found is too high, so a trough must show without it too.
+    peaks = np.maximum(signs * peaks, np.minimum(signs * sources, 0))
     envelope = np.abs(mixtures).max(axis=0)
     busy = near(envelope > 0.05 * envelope.max(), 2 + len(envelope) // 200)
     groups, count = scipy.ndimage.label(busy)

@@ -9,11 +9,12 @@ from rbss.core.linalg import column_norms, left_inverse
 from rbss.core.transforms import undecimated_wavelets
 from rbss.core.types import Array
 from rbss.separation.consensus.approximate import fit_approximate, keep_positive
-from rbss.separation.consensus.artefacts import find_outside, find_rough, size_spikes
 from rbss.separation.consensus.background import measure_roughness
+from rbss.separation.consensus.bursts import find_bursts, find_outside
 from rbss.separation.consensus.cells import gather, stride
 from rbss.separation.consensus.estimate import Parts
 from rbss.separation.consensus.misfit import check_flagged, check_shapes
+from rbss.separation.consensus.spikes import find_spikes, size_spikes
 from rbss.separation.consensus.trust import PRECISE
 
 CELL = 6  # coefficients, which span about one lobe and a half of the wavelet
@@ -40,7 +41,9 @@ def separate_peaks(
     if "whitening" in skip:
         gains = np.ones_like(gains)
     X = X / gains
-    spiky, excess, bursts = find_rough(X, np.inf if "spikes" in skip else noise)
+    suspects = find_spikes(X, np.inf if "spikes" in skip else noise)
+    spiky = suspects.where
+    bursts = find_bursts(bridge(X, spiky), noise)
     repaired = bridge(X, spiky | bursts)
 
     # A channel at a time, so that only the thinned bands are ever held for all of them.
@@ -54,7 +57,7 @@ def separate_peaks(
     del bands, band
 
     outliers = np.zeros_like(X)
-    outliers[:, spiky] = size_spikes(excess, mixing, noise)
+    outliers[:, spiky] = size_spikes(suspects, mixing, noise)
     cleaned = np.subtract(X, outliers, out=repaired)
     mask = find_outside(cleaned, mixing, bursts)
     unmixing = left_inverse(mixing)

@@ -3,13 +3,13 @@
 import numpy as np
 
 from rbss.core.linalg import column_energies, unit_columns
-from rbss.core.noise import chi_squared, mad
+from rbss.core.noise import mad
 from rbss.core.types import Array, Mask
 from rbss.separation.consensus.background import FLOOR
 from rbss.separation.consensus.cells import MOST
 from rbss.separation.consensus.explain import Explanation, explain
 
-MAX_REFITS = 12
+MAX_REFITS = 16
 
 
 def refit(
@@ -31,7 +31,7 @@ def refit(
         mixing = unit_columns(mixing + step)
         # In exact data what passed for noise was the error of A, and it shrinks with every step.
         left = _noise_left(columns[:, :MOST], mixing, codes[:, :MOST] != 0)
-        if left < noise / 3:
+        if left < 0.6 * noise:
             noise = left
         elif np.sum(step @ gram * step) < mixing.size * noise**2 / 2 + 1e-20 * gram.trace():
             break
@@ -45,7 +45,7 @@ def _noise_left(columns: Array, mixing: Array, active: Mask) -> float:
         return np.inf
     some = columns[:, single]
     misses = column_energies(some - mixing @ (mixing.T @ some * active[:, single]))
-    return max(float(np.sqrt(np.median(misses) / chi_squared(len(mixing) - 1, 0.5))), FLOOR)
+    return max(float(np.sqrt(misses.mean() / (len(mixing) - 1))), FLOOR)
 
 
 def regress(columns: Array, sources: Array) -> tuple[Array, float]:

@@ -61,10 +61,11 @@ def doubts(cells: Cells, mixing: Array, errors: Array, support: Array, rival: in
     moments = cells.through(unmixing).moments()
     noise = 2 * column_energies(unmixing.T)[:, None]
     powers = np.einsum("iib->ib", moments) + noise
-    if n > 1 and _contrast(moments, powers, cells.powers()) < LEAST_CONTRAST:
+    precise = (errors < PRECISE) & (n > 1) & (size > 1)
+    if n > 1 and not precise.all() and _contrast(moments, powers, cells.powers()) < LEAST_CONTRAST:
         return NOT_SPARSE
     if size > 1:
-        backed = ((support >= 2) & (3 * support > rival)) | ((errors < PRECISE) & (n > 1))
+        backed = ((support >= 2) & (3 * support > rival)) | precise
     elif n > 1:
         backed = _stiffness(moments, powers, noise, cells.powers(), mixing) > 25 + 0.02 * count
     else:
@@ -75,6 +76,9 @@ def doubts(cells: Cells, mixing: Array, errors: Array, support: Array, rival: in
             "few samples of their own. There may be fewer sources, too many outliers"
             + (", or peaks that drift between mixtures." if size > 1 else ", or too few samples.")
         )
+    low, high = np.quantile(np.einsum("iib->ib", moments), [0.1, 0.7], axis=1) ** 0.5
+    if size == 1 and (low < 0.01 * high).any() and (low > 0.06 * high).any():
+        return "Some sources are often exactly zero, but others never: they may still be mixed."
     if errors.max() > MOST_ERROR:
         return f"A column of A has a standard error of {errors.max():.1f} degrees: too much noise."
     return ""

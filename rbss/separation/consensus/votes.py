@@ -59,7 +59,9 @@ def hold_poll(columns: Array, directions: Array, noise: float) -> Poll:
     evidence *= yes > (votes | shell) @ chance
     if not votes.any():
         return Poll(directions, votes, evidence, noise, 0.0)
-    seen = np.median(np.abs(sines * energies)[votes]) / chi_squared(max(m - 1, 1), 0.5)
+    # The mean covers exact data, where only the error of a direction or two is left to see.
+    misses, dof = np.abs(sines * energies)[votes], max(m - 1, 1)
+    seen = np.maximum(np.median(misses) / chi_squared(dof, 0.5), misses.mean() / (4 * dof))
     clearance = 1 / np.median(narrow[votes.any(axis=0)])
     return Poll(directions, votes, evidence, float(np.sqrt(seen)), float(clearance))
 

@@ -1,32 +1,27 @@
-"""Spikes and bursts in spectra, found on their own axis before a transform smears them."""
+"""Bursts in spectra: stretches that are corrupted in every channel."""
 
 import numpy as np
 import scipy
 
-from rbss.core.gaps import bridge
-from rbss.core.linalg import column_energies, unit_columns
+from rbss.core.linalg import column_energies, left_inverse, unit_columns
 from rbss.core.types import Array, Mask
-from rbss.separation.consensus.pursuit import pursue
+from rbss.separation.consensus.spikes import usual_energy
 
 
-def find_rough(X: Array, noise: float) -> tuple[Mask, Array, Mask]:
-    """Return the columns with a spike, their excess (m, k), and the columns in a burst.
+def find_bursts(X: Array, noise: float) -> Mask:
+    """Return the stretches of despiked spectra X that no peak could make, without knowing A.
 
-    Neither test needs A. A spike is narrow and stands in few channels. A burst bends more than it
-    climbs, and in a new direction at each sample, whereas a narrow peak keeps its direction.
-    A false alarm costs the estimate of A little, since bridging it keeps X = AS true.
+    A burst bends in a new direction at each sample, whereas a peak keeps its direction.
     """
     m = len(X)
-    smooth = np.array([scipy.ndimage.median_filter(x, 7, mode="mirror") for x in X])
-    spiky = _find_spikes(X, smooth, noise)
-    despiked = bridge(X, spiky)
-    slopes = np.diff(despiked, prepend=despiked[:, :1], append=despiked[:, -1:])
+    slopes = np.diff(X, prepend=X[:, :1], append=X[:, -1:])
     bends = np.diff(slopes)
     steep, bent = column_energies(slopes)[1:], column_energies(bends)
     dots = np.einsum("ij,ij->j", bends[:, 1:], bends[:, :-1])
     areas = np.append(np.sqrt(np.maximum(bent[1:] * bent[:-1] - dots**2, 0)), 0)
-    least = 100 * _usual(bent / 6, m * noise**2)
-    visible = 4e-3 * np.quantile(column_energies(above_baseline(smooth)), 0.99)
+    least = 100 * usual_energy(bent / 6, m * noise**2)
+    levels = scipy.ndimage.minimum_filter1d(column_energies(above_baseline(X)), 3)
+    visible = 2e-3 * np.quantile(levels, 0.99)
     ragged = _pooled(areas, 5) > np.maximum(_pooled(steep, 5), np.maximum(least, visible))
     turning = _pooled(areas, 11) > np.maximum(0.5 * _pooled(bent, 11), least)
     turning &= _pooled(steep, 11) > visible / 4
@@ -38,26 +33,7 @@ def find_rough(X: Array, noise: float) -> tuple[Mask, Array, Mask]:
     bursts |= (edges > 0) & (steep > edges / 20)
     tails = steep * (steep > 4 * m * noise**2)
     bursts |= _downhill(bursts, tails) | _downhill(bursts[::-1], tails[::-1])[::-1]
-    return spiky, (X - smooth)[:, spiky], bursts
-
-
-def _find_spikes(X: Array, smooth: Array, noise: float) -> Mask:
-    m = len(X)
-    # The median finds the spike's own samples. But it treats the channels of a peak unalike, so
-    # the count of channels comes from a linear filter, which keeps X = AS true.
-    squares = scipy.ndimage.convolve1d(X, [-0.5, 0, 1, 0, -0.5], mode="nearest") ** 2
-    usual = _usual(squares.mean(axis=0), noise**2)
-    spiky: Mask = (np.minimum((X - smooth) ** 2, 4 * squares).max(axis=0) > 64 * usual) & (m > 1)
-    ranked = np.sort(squares[:, spiky], axis=0)
-    few = min(1 + m // 6, 3)
-    spiky[spiky] = ranked[:-few].sum(axis=0) < 0.05 * ranked[-1] + 3 * m * usual[spiky]
-    return spiky
-
-
-def _usual(energies: Array, floor: float) -> Array:
-    """Return the noise of each stretch: measured noise varies along the axis."""
-    usual: Array = scipy.ndimage.percentile_filter(energies, 35, 101)
-    return np.maximum(usual, floor)
+    return bursts
 
 
 def _downhill(starts: Mask, heights: Array) -> Mask:
@@ -72,19 +48,11 @@ def near(mask: Mask, margin: int) -> Mask:
     return widened
 
 
-def size_spikes(excess: Array, mixing: Array, noise: float) -> Array:
-    """Return the part of each column of `excess` that single channels explain better than A."""
-    m, n = mixing.shape
-    atoms = np.hstack([unit_columns(mixing), np.eye(m)])
-    variances = noise**2 + 1e-4 * column_energies(excess)
-    return pursue(atoms.T @ excess, atoms.T @ atoms, variances, max(min(m // 2, 4), 1))[n:]
-
-
 def find_outside(X: Array, mixing: Array, bursts: Mask) -> Mask:
     """Return the stretches that lie well outside the span of A: a slight misfit is not flagged."""
     m, n = mixing.shape
     if m == n:
-        return bursts
+        return _find_cancelling(X, unit_columns(mixing), bursts)
     basis = np.linalg.qr(mixing)[0]
     outside = _pooled(column_energies(above_baseline(X - basis @ (basis.T @ X))), 3)
     total = _pooled(column_energies(above_baseline(X)), 3)
@@ -94,6 +62,22 @@ def find_outside(X: Array, mixing: Array, bursts: Mask) -> Mask:
     floor = np.median(outside)
     seeds = (outside > 30 * floor) & (stray > np.maximum(0.25 * total, 1e-3 * top))
     return _grow(seeds, bursts | ((outside > 4 * floor) & ~fitting & (stray > 1e-4 * top)), 1)
+
+
+def _find_cancelling(X: Array, mixing: Array, bursts: Mask) -> Mask:
+    """Confirm bursts when A is square: what points anywhere unmixes into sources that cancel."""
+    unmixing = left_inverse(mixing)
+    expected = np.sum(unmixing**2) / len(mixing)
+    if expected < 4:  # A is too near orthogonal to tell
+        return bursts
+    slopes = np.diff(X, append=X[:, -1:])
+    mixed, unmixed = (_pooled(column_energies(Y), 3) for Y in (slopes, unmixing @ slopes))
+    cancelling = (unmixed > np.sqrt(expected) * mixed) & (unmixed > 10 * np.median(unmixed))
+    runs = scipy.ndimage.label(bursts)[0]
+    confirmed = (
+        bursts & (np.bincount(runs, unmixed) > np.sqrt(expected) * np.bincount(runs, mixed))[runs]
+    )
+    return _grow(confirmed, confirmed | cancelling, 2)
 
 
 def above_baseline(X: Array) -> Array:
