@@ -10,19 +10,25 @@ APART = 3  # two modes are distinct beyond this many of their own radii
 
 
 def find_modes(
-    columns: Array, count: int, noise: float = 0.0, probes: int = 1024, *, fill: bool = True
+    columns: Array,
+    count: int,
+    noise: float = 0.0,
+    probes: int = 1024,
+    *,
+    neighbours: int = NEIGHBOURS,
+    fill: bool = True,
 ) -> Array:
     """Return the `count` directions (m, count) around which `columns` are packed most tightly.
 
     The first `probes` columns are tried as centres, so shuffle them. A probe's radius is the sine
-    of the angle to its sixth neighbour, widened by what `noise` does to its own direction. When
+    of the angle that holds its nearest `neighbours`, widened by what `noise` does to it. When
     there are too few distinct modes, `fill` makes up the count with the next best probes.
     """
     directions = unit_columns(columns)
     coarse = directions.astype(np.float32)  # halves the cost, and resolves 0.05 degrees
     cosines = coarse[:, :probes].T @ coarse
     np.abs(cosines, out=cosines)
-    rank = min(NEIGHBOURS + 1, cosines.shape[1])
+    rank = min(neighbours + 1, cosines.shape[1])
     edges = np.partition(cosines, -rank, axis=1)[:, -rank]
     blur = (len(columns) - 1) * noise**2 / column_energies(columns[:, :probes])
     squared_radii = np.abs(1 - edges**2) + blur + 1e-6

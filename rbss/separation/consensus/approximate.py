@@ -33,9 +33,11 @@ def fit_approximate(cells: Cells, n: int | None, skip: Collection[str]) -> Estim
     if "vote" not in skip:
         starts.append(find_modes(cells.strongest(), n, 1.0, probes=512))
 
+    jury = cells.take(np.arange(min(len(cells.weights), 1500)))  # enough to tell starts apart
+
     def trial(start: Array) -> Fit:
         usable = np.linalg.cond(start) < 1e5
-        return fit_likelihood(cells, start if usable else np.eye(n), 3, 1e-4)
+        return fit_likelihood(jury, start if usable else np.eye(n), 3, 1e-4)
 
     fit = min(map(trial, starts or [np.eye(n)]), key=lambda fit: fit.cost)
     for _ in range(0 if "vote" in skip else n):

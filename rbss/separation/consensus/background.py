@@ -41,7 +41,7 @@ def measure_background(X: Array) -> Background:
         quiet = moved[:, energies <= lowest_cluster(energies, len(X))]
     if offset.any():
         centred = _around(X, offset + quiet.mean(axis=1, keepdims=True), floor)[0]
-        if centred.noise < (0.7 if centred.is_noise else 1e-3) * plain.noise:
+        if centred.noise < (0.5 if centred.is_noise else 1e-3) * plain.noise:
             return centred
     return plain
 

@@ -44,13 +44,12 @@ class Cells(NamedTuple):
         """Keep some of the cells."""
         return Cells(self.values.take(which, axis=1), self.weights[which])
 
-    def loud(self, power: float) -> "Cells":
-        """Keep the cells above a power, or the strongest few if hardly any are."""
-        powers = self.powers()
-        # Single samples with no loud minority are no mix of noise and signal: all are signal.
-        strong = np.sort(powers)[-16:][0]
-        least = min(power, strong if self.values.shape[2] > 1 else strong / 16)
-        return self.take(np.flatnonzero((powers >= least) & (powers > 0)))
+
+def loud(powers: Array, least: float, size: int) -> Indices:
+    """Return the cells of at least a power, or the strongest few if hardly any have it."""
+    # Single samples with no loud minority are no mix of noise and signal: all are signal.
+    strong = np.sort(powers)[-16:][0] / (1 if size > 1 else 16)
+    return np.flatnonzero((powers >= min(least, strong)) & (powers > 0))
 
 
 def stride(level: int) -> int:
@@ -61,24 +60,32 @@ def stride(level: int) -> int:
 def gather(bands: list[Array], gaps: Mask, size: int, rng: np.random.Generator) -> Cells:
     """Cut the thinned bands, finest first, into cells, and keep those above the noise."""
     m = len(bands[0])
-    kept = {}
+    kept, noises = [], []
     for level, band in enumerate(bands):
         if gaps.any():
             band = band.compress(~gaps[:: stride(level)], axis=1)
-        if band.shape[1] >= size and band.any():
-            kept[level] = band[:, : band.shape[1] // size * size]
+        count = band.shape[1] // size
+        band = band[:, : count * size]
+        if band.any():
+            # A coarser band blends more peaks into each cell, so it weighs less.
+            kept.append(Cells(band.reshape(m, count, size), np.full(count, 2 ** (-level / 2))))
+            noises.append(noise_bound(band))
     if not kept:
         raise ValueError("X has no wavelet details outside its artefacts: try another domain.")
-    noises = np.array([noise_bound(band) for band in kept.values()])
     # Smoothed noise all but vanishes from the finest bands, where no model is as good as that.
-    noises = np.maximum(noises, np.median(noises) / 2)
-    values = np.hstack([band / noise for band, noise in zip(kept.values(), noises, strict=True)])
-    # A coarser band blends more peaks into each cell, so it weighs less.
-    weights = [np.full(band.shape[1] // size, 2 ** (-level / 2)) for level, band in kept.items()]
-    cells = Cells(values.reshape(m, -1, size), np.hstack(weights))
+    levels = np.maximum(noises, np.median(noises) / 2)
+
+    powers = np.hstack([c.powers() / noise**2 for c, noise in zip(kept, levels, strict=True)])
     dof = m * max(size / 2, 1)  # neighbours in a band are correlated
-    cells = cells.loud(float(m * chi_squared(dof, 0.999) / dof))
-    return cells.take(rng.permutation(len(cells.weights))[:MOST])
+    chosen = loud(powers, float(m * chi_squared(dof, 0.999) / dof), size)
+    chosen = rng.permutation(chosen)[:MOST]
+    cells = Cells(np.empty((m, len(chosen), size)), np.empty(len(chosen)))
+    for (values, weights), noise in zip(kept, levels, strict=True):
+        here = (chosen >= 0) & (chosen < len(weights))
+        cells.values[:, here] = values[:, chosen[here]] / noise
+        cells.weights[here] = weights[0]
+        chosen = chosen - len(weights)
+    return cells
 
 
 def noise_bound(band: Array) -> float:

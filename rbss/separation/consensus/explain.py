@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rbss.core.linalg import column_energies
+from rbss.core.linalg import column_energies, left_inverse
 from rbss.core.noise import chi_squared, mad
 from rbss.core.types import Array, Indices, Mask
 from rbss.separation.consensus.pursuit import WORTH, pursue
 
 BELIEVABLE = 1 - 1e-7  # a residual is an outlier's beyond this quantile of the noise
 SLIGHT = 1e-4  # and beyond this share of its sample's energy, which is worth keeping
+BATCH = 8192  # columns whose temporaries stay in the processor's cache
 
 
 class Explanation(NamedTuple):
@@ -32,27 +33,33 @@ def explain(
     """
     m, n = mixing.shape
     gram = mixing.T @ mixing
-    unmixing = np.linalg.pinv(gram, hermitian=True)
+    unmixing = left_inverse(gram)
     energies = column_energies(columns)
-    correlations = mixing.T @ columns
-    dense = unmixing @ correlations
-    outside = energies - np.einsum("ij,ij->j", dense, correlations)
-    variances = noise**2 + 1e-12 * energies
-    if m > n:
-        variances += _misfit(outside / (m - n), energies, correlations, noise) * energies
-    inside = outside <= variances * chi_squared(max(m - n, 1), BELIEVABLE) + SLIGHT * energies
+    misfit = _misfit(columns[:, :: 1 + len(energies) // BATCH], mixing, unmixing, noise)
+    variances = noise**2 + (1e-12 + misfit) * energies
+    believable = variances * chi_squared(max(m - n, 1), BELIEVABLE) + SLIGHT * energies
 
-    codes = dense
-    if exact:
-        # Pursuit is needed only between the two plain cases: one source at most, and all of them.
-        limits = WORTH * variances
-        squares = correlations**2
-        tallest = squares.max(axis=0)
-        clear = dense**2 / unmixing.diagonal()[:, None] > limits
-        simple, full = energies - outside - tallest < limits, clear.all(axis=0)
-        codes = np.where(simple, correlations * (squares >= np.maximum(tallest, limits)), dense)
-        rest = np.flatnonzero(inside & ~simple & ~full)
-        codes[:, rest] = _sparsest(correlations[:, rest], gram, variances[rest], clear[:, rest])
+    codes, inside = np.empty((n, len(energies))), np.empty(len(energies), dtype=bool)
+    for start in range(0, len(energies), BATCH):
+        batch = slice(start, start + BATCH)
+        correlations = mixing.T @ columns[:, batch]
+        dense = unmixing @ correlations
+        spanned = np.einsum("ij,ij->j", dense, correlations)
+        inside[batch] = energies[batch] - spanned <= believable[batch]
+        if exact:
+            # Pursuit is needed only between the plain cases: one source at most, and all of them.
+            limits = WORTH * variances[batch]
+            squares = correlations**2
+            tallest = squares.max(axis=0)
+            clear = dense**2 / unmixing.diagonal()[:, None] > limits
+            simple = spanned - tallest < limits
+            np.copyto(dense, correlations * (squares >= np.maximum(tallest, limits)), where=simple)
+            rest = np.flatnonzero(inside[batch] & ~simple & ~clear.all(axis=0))
+            dense[:, rest] = _sparsest(
+                correlations[:, rest], gram, variances[batch][rest], clear[:, rest]
+            )
+        codes[:, batch] = dense
+
     flagged = ~inside
     if m - n < 2:  # with more spare channels, no outlier falls inside the span by chance
         active = codes != 0 if exact else np.abs(codes) > 2 * mad(codes)[:, None]
@@ -60,7 +67,7 @@ def explain(
         crowded = sizes > _largest_believable(sizes[inside], n, zeros)
         # The edges of a photograph crowd its sources too, but only outliers unmix into sources
         # that cancel.
-        gains = column_energies(dense[:, crowded]) / energies[crowded]
+        gains = column_energies(codes[:, crowded]) / energies[crowded]
         if exact or (crowded.any() and np.median(gains) > max(2, np.sqrt(unmixing.trace() / n))):
             flagged |= crowded
 
@@ -84,12 +91,18 @@ def _sparsest(correlations: Array, gram: Array, variances: Array, clear: Mask) -
     return codes
 
 
-def _misfit(outside: Array, energies: Array, correlations: Array, noise: float) -> float:
+def _misfit(columns: Array, mixing: Array, inverse_gram: Array, noise: float) -> float:
     """Return the share of a strong sample's energy, per channel, that the model fails to fit."""
+    m, n = mixing.shape
+    if m == n:
+        return 0.0
+    energies, correlations = column_energies(columns), mixing.T @ columns
     pure = np.flatnonzero((correlations**2).max(axis=0) > 0.99 * energies)
     if len(pure) < 8:
         return 0.0
-    return max(float(np.median((outside[pure] - noise**2) / energies[pure])), 0.0)
+    energies, correlations = energies[pure], correlations[:, pure]
+    outside = energies - np.einsum("ij,ij->j", inverse_gram @ correlations, correlations)
+    return max(float(np.median((outside / (m - n) - noise**2) / energies)), 0.0)
 
 
 def _largest_believable(sizes: Indices, n: int, zeros: int) -> int:

@@ -56,8 +56,7 @@ def separate_peaks(
     mixing = estimate.mixing
     del bands, band
 
-    outliers = np.zeros_like(X)
-    outliers[:, spiky] = size_spikes(suspects, mixing, noise)
+    outliers = size_spikes(X, suspects, mixing, noise)
     cleaned = np.subtract(X, outliers, out=repaired)
     mask = find_outside(cleaned, mixing, bursts)
     unmixing = left_inverse(mixing)

@@ -4,7 +4,7 @@ import numpy as np
 
 from rbss.core.linalg import principal_axes
 from rbss.core.types import Array
-from rbss.separation.consensus.cells import Cells
+from rbss.separation.consensus.cells import Cells, loud
 from rbss.separation.subspace import robust_subspace
 
 
@@ -39,7 +39,7 @@ def project(cells: Cells, rank: int) -> tuple[Array, Cells]:
     What a cell has outside the span is error, and it has as much per direction inside. Dividing
     by it turns an outlier into noise, and lowers the say of a peak that the model fits badly.
     """
-    m = len(cells.values)
+    m, size = len(cells.values), cells.values.shape[2]
     if rank == m:
         return np.eye(m), cells
     powers = cells.powers()
@@ -58,4 +58,4 @@ def project(cells: Cells, rank: int) -> tuple[Array, Cells]:
         basis = principal_axes((cells.values * np.sqrt(shares)[:, None]).reshape(m, -1), rank)
     misfit = np.sqrt(np.maximum((outside() - m) / (m - rank), 1))
     inside = Cells(cells.through(basis.T).values / misfit[:, None], cells.weights)
-    return basis, inside.loud(3 * rank)
+    return basis, inside.take(loud(inside.powers(), 3 * rank, size))

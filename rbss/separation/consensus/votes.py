@@ -84,8 +84,16 @@ def elect(columns: Array, noise: float, wanted: int | None) -> Poll:
         if untried <= 0 or found >= (wanted or m) or (attempt == 3 and not found):
             break
         # Easy problems, which are most, are settled by a first round that looks at few samples.
+        # Later rounds look at all, and for sources that are seldom alone.
         probes, some = (PROBES, waiting) if attempt else (PROBES // 2, waiting[: 3 * PROBES])
-        nominees = find_modes(columns.take(some, 1), (wanted or m) + 2, noise, probes, fill=False)
+        nominees = find_modes(
+            columns.take(some, 1),
+            (wanted or m) + 2,
+            noise,
+            probes,
+            neighbours=3 if attempt else 6,
+            fill=False,
+        )
         poll = winners(hold_poll(columns, np.hstack([poll.directions, nominees]), noise), on_axis)
         silent = poll.votes.sum(axis=0)[waiting] == 0
         tried = probes if len(some) == len(waiting) else 0
