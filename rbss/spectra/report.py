@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import scipy
 
+from rbss.core.doubt import warn_of
 from rbss.core.types import Array, ConvergenceWarning
 from rbss.core.validation import check_mixtures
 from rbss.metrics import column_angles
@@ -29,7 +30,8 @@ SCALE_NOTE = textwrap.fill(
     "Blind separation fixes no absolute scale. Each component's largest amount is set to 1, so "
     "compare mixtures within a component, not one component with another. Intervals are 95% "
     "block-bootstrap intervals: they cover noise and disagreement between a component's peaks, "
-    "but not a wrong number of components, or a component with no peak of its own."
+    "but not a wrong number of components, a component with no peak of its own, or spectra that "
+    "do not simply add."
 )
 Table = list[Sequence[Any]]  # a row of headings, then the rows
 
@@ -201,7 +203,7 @@ def analyse(
     if m < 2:
         raise ValueError("Separation needs spectra of two or more mixtures, but there is one.")
     check_mixtures(spectra.intensities, n_sources)
-    spectra = spectra.align() if align else spectra
+    measured, spectra = spectra.intensities, spectra.align() if align else spectra
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         result = spectra.separate(n_sources, **options)
         n = len(result.sources)
@@ -225,6 +227,8 @@ def analyse(
     largest = A[np.abs(A).argmax(axis=0), np.arange(n)]
     margins = mixing_margins(repaired, A, mask, options.get("random_state", 0)) / np.abs(largest)
     doubts = [result.diagnosis] if result.diagnosis else []
+    if m == 2 and not np.array_equal(measured, spectra.intensities):
+        doubts.append("Peaks drift, and two spectra cannot show where they overlap: add mixtures.")
     # Without spare spectra, drift leaves no residual: it shows only as peaks that disagree.
     few = m <= n + 1
     if (loose := np.flatnonzero(margins.max(axis=0) > (0.04 if few else 0.5)) + 1).size:
@@ -249,8 +253,7 @@ def analyse(
         ],
         tuple(doubts),
     )
-    if doubts:
-        warnings.warn(" ".join(doubts), ConvergenceWarning, stacklevel=2)
+    warn_of(" ".join(doubts))
     return report
 
 
