@@ -25,6 +25,7 @@ def repair(
     """
     m, t = X.shape
     ratio = min(1.5, 0.85 / coherence)  # a spike must be flagged before its coefficients are kept
+    peaky = ratio < 1.5  # the atoms are so short that a source's own details look like spikes
     known = np.zeros(t, dtype=bool)
     if mixing is not None and m > mixing.shape[1]:
         X, known = _use_spare_channels(X, mixing)
@@ -39,8 +40,8 @@ def repair(
         noise = np.maximum(weak / GAUSSIAN_QUARTILE, max(floor / 6 / np.sqrt(m), lowest))
         previous, level = level, np.clip(max(floor, lowest), FALL * level, level)
         # Many outliers hold the threshold up by looking like noise. Then the residual decides.
-        limit = ratio * level if level < 0.9 * previous else 0
-        flagged = _flag(residual, LOUD * noise, limit, mixing if ratio < 1.5 else None) | known
+        limit = ratio * level if peaky or level < 0.9 * previous else 0
+        flagged = _flag(residual, LOUD * noise, limit, mixing if peaky else None) | known
         cleaned = np.where(flagged, fit, X)
         if level > 0.97 * previous and np.mean(((fit - before) / noise) ** 2) < 0.02:
             break
