@@ -117,6 +117,13 @@ def test_a_gap_that_could_hide_a_peak_is_masked():
     assert result.outliers[:, 100].all() and not result.outlier_mask[100]
 
 
+def test_the_flanks_of_a_burst_are_not_handed_back_as_peaks():
+    problem = datasets.make_nmr(6, random_state=5)
+    result = separate(problem.X, 6, "wavelet")
+    assert result.outlier_mask.mean() < 0.12
+    assert snr(result, problem.mixing, problem.sources, ~result.outlier_mask) > 25
+
+
 def test_stripes_in_a_two_dimensional_transform_with_no_spare_channel():
     rng = np.random.default_rng(7)
     transform = block_dct(64, 64)

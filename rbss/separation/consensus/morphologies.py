@@ -3,7 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
+import scipy
 
+from rbss.core.gaps import bridge
 from rbss.core.linalg import column_energies, unit_columns
 from rbss.core.transforms import Transform
 from rbss.core.types import Array, Mask
@@ -59,7 +61,14 @@ def separate_morphologies(
     mask = _beyond_repair(lost, transform, rng)
     if spectra:
         outliers += scale * parts.outliers
-        return Parts(estimate, scale * parts.sources, outliers, mask | parts.mask)
+        sources, mask = scale * parts.sources, mask | parts.mask
+        if m == len(sources):
+            # A long burst has smooth flanks, which pass for peaks when no spare channel shows them.
+            long = scipy.ndimage.minimum_filter1d(mask, 5)
+            flanks = scipy.ndimage.maximum_filter1d(long, 35)
+            sources, mask = bridge(sources, flanks), mask | flanks
+            outliers[:, flanks] = (X - estimate.mixing @ sources)[:, flanks]
+        return Parts(estimate, sources, outliers, mask)
     white, repaired = unit_columns(estimate.mixing / gains), scale * repaired / gains
     # A vote leaves no standard errors. Without one, weak coefficients are detail and not noise.
     if estimate.errors.any():
