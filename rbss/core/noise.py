@@ -50,7 +50,7 @@ def noise_levels(X: Array) -> Array:
         variances = squares @ quiet / quiet.sum()
         if not variances.any():
             return np.zeros(m)
-        variances = np.maximum(variances, 1e-4 * variances.mean())
+        variances = np.maximum(variances, 1e-4 * (np.median(variances) or variances.mean()))
     levels: Array = np.sqrt(variances)
     levels *= _disorder(columns[:, np.flatnonzero(quiet)[:64]] / levels[:, None])
     return levels

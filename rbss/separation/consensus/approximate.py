@@ -20,7 +20,7 @@ GAUSSIAN_DECILE = 0.1257  # of the magnitude of a standard normal
 def fit_approximate(cells: Cells, n: int | None, skip: Collection[str]) -> Estimate:
     """Let two starts compete under one likelihood, inside the span of A; or count, then do so."""
     if n is None:
-        return _fit_and_count(cells, skip)
+        return fit_and_count(cells, skip)
     basis, cells = project(cells, n)
     size = cells.values.shape[2]
     starts = [] if "hyperplanes" in skip else [fit_hyperplanes(cells, noisy=size > 1)]
@@ -62,15 +62,22 @@ def fit_approximate(cells: Cells, n: int | None, skip: Collection[str]) -> Estim
     return Estimate(basis @ fit.mixing, support, fit.errors, doubt)
 
 
-def _fit_and_count(cells: Cells, skip: Collection[str]) -> Estimate:
-    """Start from the directions that stand clear, and add sources while the data bear them out."""
+def fit_and_count(cells: Cells, skip: Collection[str], least: int = 1) -> Estimate:
+    """Start from the directions that stand clear, and add sources while the data bear them out.
+
+    A fit that lacks a source may be doubted for that alone, so the search looks past two doubts.
+    """
     clear, above_noise = count_directions(cells)
-    best = fit_approximate(cells, clear, skip)
-    for n in range(clear + 1, above_noise + 1):
+    m = len(cells.values)
+    most = m if above_noise == m - 1 else above_noise  # one weak direction proves no noise floor
+    first = least if least > 1 and clear == m else max(clear, least)
+    best, misses = fit_approximate(cells, first, skip), 0
+    for n in range(first + 1, most + 1):
         larger = fit_approximate(cells, n, skip)
-        if larger.diagnosis:
+        if not larger.diagnosis:
+            best = larger
+        elif not best.diagnosis or (misses := misses + 1) > 1:
             break
-        best = larger
     return best
 
 

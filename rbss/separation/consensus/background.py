@@ -40,8 +40,10 @@ def measure_background(X: Array) -> Background:
         energies = column_energies(moved)
         quiet = moved[:, energies <= lowest_cluster(energies, len(X))]
     if offset.any():
-        centred = _around(X, offset + quiet.mean(axis=1, keepdims=True), floor)[0]
-        if centred.noise < (0.5 if centred.is_noise else 1e-3) * plain.noise:
+        centred, quiet = _around(X, offset + quiet.mean(axis=1, keepdims=True), floor)
+        # In exact data a source with one amplitude repeats a point too, but less often.
+        exact = 2 * quiet.shape[1] > X.shape[1] and centred.noise < 1e-3 * plain.noise
+        if exact or (centred.is_noise and 100 * FLOOR < centred.noise < 0.5 * plain.noise):
             return centred
     return plain
 
@@ -66,11 +68,16 @@ def measure_roughness(X: Array) -> tuple[Array, float]:
     if not len(rough):
         return np.ones((len(X), 1)), FLOOR
     bends = bends[:, rough[:: 1 + len(rough) // 2048]]
-    levels = np.quantile(np.abs(bends), 0.25, axis=1, keepdims=True) / (6**0.5 * GAUSSIAN_QUARTILE)
-    noise = max(float(np.sqrt(np.mean(levels**2))), FLOOR)
-    gains = np.maximum(levels / noise, 0.01)
-    energies = column_energies(bends / gains)
-    typical = bends[:, energies <= np.quantile(energies, 0.7)]
+    gains = np.ones((len(X), 1))
+    for _ in range(3):
+        energies = column_energies(bends / gains)
+        typical = bends[:, energies <= np.quantile(energies, 0.7)]
+        levels = np.sqrt(np.mean(typical**2, axis=1, keepdims=True) / 6)
+        level = np.sqrt(np.mean(levels**2))
+        gains = np.maximum(levels / level, 0.01)
+    # Peaks touch a quartile less than a mean, but that of low counts is zero.
+    quartiles = np.quantile(np.abs(bends), 0.25, axis=1) / (6**0.5 * GAUSSIAN_QUARTILE)
+    noise = max(float(np.sqrt(np.mean(quartiles**2))), float(level) / 4, FLOOR)
     return gains if _unrelated(typical) else np.ones_like(gains), noise
 
 

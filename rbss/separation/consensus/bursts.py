@@ -17,15 +17,17 @@ def find_bursts(X: Array, noise: float) -> Mask:
     slopes = np.diff(X, prepend=X[:, :1], append=X[:, -1:])
     bends = np.diff(slopes)
     steep, bent = column_energies(slopes)[1:], column_energies(bends)
-    dots = np.einsum("ij,ij->j", bends[:, 1:], bends[:, :-1])
-    areas = np.append(np.sqrt(np.maximum(bent[1:] * bent[:-1] - dots**2, 0)), 0)
+    areas = _areas(bends, 1)
     least = 100 * usual_energy(bent / 6, m * noise**2)
-    levels = scipy.ndimage.minimum_filter1d(column_energies(above_baseline(X)), 3)
-    visible = 2e-3 * np.quantile(levels, 0.99)
+    peaks = above_baseline(X)
+    levels = column_energies(peaks)
+    visible = 2e-3 * np.quantile(scipy.ndimage.minimum_filter1d(levels, 3), 0.99)
+    # Counting noise is ragged too, but it is too small beside its peak to turn the peak itself.
+    veering = _pooled(_areas(peaks, 8), 9) > 0.25 * _pooled(levels, 9)
     ragged = _pooled(areas, 5) > np.maximum(_pooled(steep, 5), np.maximum(least, visible))
     turning = _pooled(areas, 11) > np.maximum(0.5 * _pooled(bent, 11), least)
-    turning &= _pooled(steep, 11) > visible / 4
-    bursts = _grow(ragged, bent > np.maximum(np.maximum(least, visible), steep / 2), 2)
+    turning &= veering & (_pooled(steep, 11) > visible / 4)
+    bursts = _grow(ragged & veering, bent > np.maximum(np.maximum(least, visible), steep / 2), 2)
     bursts |= _grow(turning, (areas > 0.2 * bent) & (areas > least), 2) & near(turning, 12)
 
     # The instrument's line shape gives a burst tails, which are collinear and pass for a source.
@@ -60,7 +62,9 @@ def find_outside(X: Array, mixing: Array, bursts: Mask) -> Mask:
     fitting = stray < 0.03 * total
     top = np.quantile(total * fitting, 0.99) + 1e-12 * total.max()
     floor = np.median(outside)
-    seeds = (outside > 30 * floor) & (stray > np.maximum(0.25 * total, 1e-3 * top))
+    on_peaks = stray[(stray < 0.1 * total) & (total > top / 4)]  # their noise is no artefact
+    least = max(1e-3 * top, 3 * float(np.median(on_peaks)) if len(on_peaks) else 0)
+    seeds = (outside > 30 * floor) & (stray > np.maximum(0.25 * total, least))
     return _grow(seeds, bursts | ((outside > 4 * floor) & ~fitting & (stray > 1e-4 * top)), 1)
 
 
@@ -83,12 +87,37 @@ def _find_cancelling(X: Array, mixing: Array, bursts: Mask) -> Mask:
 def above_baseline(X: Array) -> Array:
     """Subtract from each row a broken line through the medians of long stretches."""
     t = X.shape[1]
-    count = int(np.clip(t // 200, 1, 24))
+    count = int(np.clip(t // 200, 2, 24))
     width = t // count
     stretches = X[:, : count * width].reshape(len(X), count, width)[:, :, :: 1 + width // 64]
-    centres = (np.arange(count) + 0.5) * width
-    lines: Array = np.array([np.interp(np.arange(t), centres, y) for y in np.median(stretches, 2)])
+    # One more knot beyond each end carries a slope on to the edge.
+    knots = np.pad(np.median(stretches, 2), ((0, 0), (1, 1)), "reflect", reflect_type="odd")
+    centres = (np.arange(-1, count + 1) + 0.5) * width
+    lines: Array = np.array([np.interp(np.arange(t), centres, row) for row in knots])
     return np.subtract(X, lines, out=lines)
+
+
+def local_noise(X: Array) -> Array:
+    """Return the noise level along the axis, which under a peak of counts is far above the rest.
+
+    It is what a second difference has off the direction of its neighbour, so a peak adds little.
+    """
+    m, t = X.shape
+    if m == 1:
+        return np.zeros(t)
+    bends = np.diff(X, 2)
+    energies = column_energies(bends)
+    off = _areas(bends, 1) ** 2 / (np.maximum(energies, np.roll(energies, -1)) + 1e-300)
+    typical: Array = scipy.ndimage.median_filter(np.pad(off, 1, mode="edge"), 15)
+    return np.sqrt(typical / (3 * (m - 1)))
+
+
+def _areas(columns: Array, lag: int) -> Array:
+    """Return the area that each column spans with the one `lag` further on."""
+    energies = column_energies(columns)
+    dots = np.einsum("ij,ij->j", columns[:, lag:], columns[:, :-lag])
+    areas: Array = np.sqrt(np.maximum(energies[lag:] * energies[:-lag] - dots**2, 0))
+    return np.pad(areas, (lag // 2, lag - lag // 2))
 
 
 def _pooled(values: Array, width: int) -> Array:

@@ -57,23 +57,30 @@ def stride(level: int) -> int:
     return 1 << max(level - 1, 0)
 
 
-def gather(bands: list[Array], gaps: Mask, size: int, rng: np.random.Generator) -> Cells:
-    """Cut the thinned bands, finest first, into cells, and keep those above the noise."""
+def gather(
+    bands: list[Array], gaps: Mask, size: int, rng: np.random.Generator, local: Array | None = None
+) -> Cells:
+    """Cut the thinned bands, finest first, into cells, and keep those above the noise.
+
+    `gaps` marks the samples to leave out, and `local` is the noise at each, where that is higher.
+    """
     m = len(bands[0])
-    kept, noises = [], []
+    kept, noises, raised = [], [], []
     for level, band in enumerate(bands):
-        if gaps.any():
-            band = band.compress(~gaps[:: stride(level)], axis=1)
-        count = band.shape[1] // size
-        band = band[:, : count * size]
+        usable = np.flatnonzero(~gaps[:: stride(level)])
+        count = len(usable) // size
+        band = band.take(usable[: count * size], axis=1)
         if band.any():
             # A coarser band blends more peaks into each cell, so it weighs less.
             kept.append(Cells(band.reshape(m, count, size), np.full(count, 2 ** (-level / 2))))
             noises.append(noise_bound(band))
+            at = stride(level) * usable[: count * size].reshape(count, size)
+            raised.append(np.zeros(count) if local is None else local[at].max(axis=1) / 1.5)
     if not kept:
-        raise ValueError("X has no wavelet details outside its artefacts: try another domain.")
+        raise ValueError("X is zero in this domain, but for its artefacts: try another domain.")
     # Smoothed noise all but vanishes from the finest bands, where no model is as good as that.
-    levels = np.maximum(noises, np.median(noises) / 2)
+    floors = np.maximum(noises, np.median(noises) / 2)
+    levels = [np.maximum(*both) for both in zip(floors, raised, strict=True)]
 
     powers = np.hstack([c.powers() / noise**2 for c, noise in zip(kept, levels, strict=True)])
     dof = m * max(size / 2, 1)  # neighbours in a band are correlated
@@ -82,7 +89,7 @@ def gather(bands: list[Array], gaps: Mask, size: int, rng: np.random.Generator) 
     cells = Cells(np.empty((m, len(chosen), size)), np.empty(len(chosen)))
     for (values, weights), noise in zip(kept, levels, strict=True):
         here = (chosen >= 0) & (chosen < len(weights))
-        cells.values[:, here] = values[:, chosen[here]] / noise
+        cells.values[:, here] = values[:, chosen[here]] / noise[chosen[here], None]
         cells.weights[here] = weights[0]
         chosen = chosen - len(weights)
     return cells

@@ -10,7 +10,7 @@ from rbss.core.transforms import undecimated_wavelets
 from rbss.core.types import Array
 from rbss.separation.consensus.approximate import fit_approximate, keep_positive
 from rbss.separation.consensus.background import measure_roughness
-from rbss.separation.consensus.bursts import find_bursts, find_outside
+from rbss.separation.consensus.bursts import find_bursts, find_outside, local_noise
 from rbss.separation.consensus.cells import gather, stride
 from rbss.separation.consensus.estimate import Parts
 from rbss.separation.consensus.misfit import check_flagged, check_shapes
@@ -51,7 +51,8 @@ def separate_peaks(
     for i in range(m):
         for level, band in enumerate(transform.forward(repaired[i : i + 1]).reshape(levels, t)):
             bands[level][i] = band[:: stride(level)]
-    estimate = fit_approximate(gather(bands, spiky | bursts, CELL, rng), n, skip)
+    cells = gather(bands, spiky | bursts, CELL, rng, local_noise(repaired))
+    estimate = fit_approximate(cells, n, skip)
     estimate = keep_positive(estimate, nonnegative, repaired)
     mixing = estimate.mixing
     del bands, band

@@ -7,7 +7,7 @@ import numpy as np
 from rbss.core.linalg import column_energies, left_inverse, unit_columns
 from rbss.core.noise import chi_squared, lowest_cluster
 from rbss.core.types import Array
-from rbss.separation.consensus.approximate import fit_approximate, keep_positive
+from rbss.separation.consensus.approximate import fit_and_count, fit_approximate, keep_positive
 from rbss.separation.consensus.background import FLOOR, measure_background
 from rbss.separation.consensus.cells import MOST, gather
 from rbss.separation.consensus.estimate import Estimate, Parts
@@ -97,10 +97,14 @@ def _find_mixing(
 
     cells = gather([columns], np.zeros(t, dtype=bool), 1, rng)
     clear = count_directions(cells)[0]
-    if n is None and elected and (clear <= elected or clear == m):
-        return _from_poll(poll, min(elected, m)), max(poll.noise, FLOOR), True
-
-    estimate = fit_approximate(cells, n, skip)
+    if n is None and elected:
+        # A source can miss a vote that the others only just won, so try for more.
+        sure = is_noise and poll.evidence.min() > 4 * DECISIVE and (clear <= elected or clear == m)
+        estimate = None if sure or elected >= m else fit_and_count(cells, skip, elected + 1)
+        if estimate is None or estimate.diagnosis:
+            return _from_poll(poll, min(elected, m)), max(poll.noise, FLOOR), True
+    else:
+        estimate = fit_approximate(cells, n, skip)
     mixing, support, _, doubt = estimate
     n = len(support)
     some = columns[:, :: max(1, t // MOST)]
@@ -122,6 +126,8 @@ def _find_mixing(
             doubt = doubt or "Samples lie exactly on some columns of A, but none on others."
     if looks_gaussian(left_inverse(mixing) @ some):
         doubt = NOT_SPARSE
+    elif np.sum(np.diff(columns[:, :100_000]) ** 2) < 0.1 * energies[:100_000].sum():
+        doubt = doubt or 'Neighbouring samples are alike, as in spectra: try domain="wavelet".'
     elif clear < m and (clear > n or (clear < n and support.min() <= 2)):
         doubt = doubt or f"The samples fill {clear} directions, but A has {n} columns."
     if doubt and elected >= max((support > 2).sum(), 1):

@@ -20,7 +20,7 @@ NOT_SPARSE = (
 def looks_gaussian(sources: Array) -> bool:
     """Tell whether two sources, or the only one, have tails no heavier than a Gaussian's."""
     squares = sources**2
-    kurtoses = (squares**2).mean(axis=1) / squares.mean(axis=1) ** 2
+    kurtoses = (squares**2).mean(axis=1) / (squares.mean(axis=1) ** 2 + 1e-300)
     limit = 3 + 3 * np.sqrt(24 / sources.shape[1])
     return bool((kurtoses < limit).sum() >= min(2, len(sources)))
 

@@ -8,6 +8,7 @@ import scipy
 from rbss.core.linalg import column_energies, unit_columns
 from rbss.core.noise import chi_squared
 from rbss.core.types import Array, Mask
+from rbss.separation.consensus.pursuit import pursue
 from rbss.separation.modes import find_modes
 
 DECISIVE = 12.0  # log-odds against chance from which a direction counts as a source's
@@ -78,11 +79,15 @@ def elect(columns: Array, noise: float, wanted: int | None) -> Poll:
     on_axis = energies - squares.max(axis=0) <= tube(m, noise) + 1e-6 * energies
     waiting = np.flatnonzero(~on_axis & (energies > STRONG * tube(m, noise)))
     poll = Poll(np.empty((m, 0)), np.empty((0, len(energies)), bool), np.empty(0), noise, 0.0)
-    untried = len(waiting)
+    untried, before = len(waiting), 0
     for attempt in range(ROUNDS):
         found = len(poll.evidence)
-        if untried <= 0 or found >= (wanted or m) or (attempt == 3 and not found):
+        # Sources with a few fixed amplitudes repeat their sums too, so a thin win may be a sum's.
+        counts = np.sort(poll.votes.sum(axis=1))[::-1][: wanted or m]
+        enough = found >= (wanted or m) and (found == before or 4 * counts[-1] > counts[0])
+        if untried <= 0 or enough or (attempt == 3 and not found):
             break
+        before = found
         # Easy problems, which are most, are settled by a first round that looks at few samples.
         # Later rounds look at all, and for sources that are seldom alone.
         probes, some = (PROBES, waiting) if attempt else (PROBES // 2, waiting[: 3 * PROBES])
@@ -111,7 +116,7 @@ def elect(columns: Array, noise: float, wanted: int | None) -> Poll:
 def winners(poll: Poll, barred: Mask | bool = False) -> Poll:
     """Keep the decisive directions, the best first, but none that shares most of its voters.
 
-    Nor does one win whose voters are mostly `barred`.
+    Nor does one whose voters are mostly `barred`, nor a thinly backed sum of a few others.
     """
     fair = 2 * (poll.votes & barred).sum(axis=1) <= poll.votes.sum(axis=1)
     order = np.argsort(-poll.evidence)
@@ -119,4 +124,16 @@ def winners(poll: Poll, barred: Mask | bool = False) -> Poll:
     ballots = poll.votes[order].astype(np.float32)
     shared = ballots @ ballots.T
     order = order[~np.triu(shared > 0.5 * shared.diagonal(), 1).any(axis=0)]
+    counts = poll.votes[order].sum(axis=1)
+    if len(order) and (thin := 4 * counts < counts[0]).any():
+        order = order[~(thin & _is_a_sum(poll.directions[:, order], ~thin))]
     return Poll(poll.directions[:, order], poll.votes[order], poll.evidence[order], *poll[3:])
+
+
+def _is_a_sum(directions: Array, main: Mask) -> Mask:
+    """Mark the directions that a few of the `main` ones add up to."""
+    atoms = directions[:, main]
+    codes = pursue(
+        atoms.T @ directions, atoms.T @ atoms, np.full(len(main), 1e-7), min(len(directions), 6)
+    )
+    return column_energies(directions - atoms @ codes) < 1e-5
