@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from rbss.core.extras import needs_extra
 from rbss.core.transforms import Domain
 from rbss.core.types import Array
+from rbss.core.validation import as_real_array, check_positive
 from rbss.dictionary.api import rddr
 from rbss.dictionary.detector import Detector
 from rbss.dictionary.result import Coding
@@ -27,9 +28,20 @@ class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     def _n_features_out(self) -> int:
         return len(self.components_)
 
+    def _mix(self, X: ArrayLike, parts: Array) -> Array:
+        weights = check_array(X)
+        if weights.shape[1] != len(parts):
+            raise ValueError(f"X has {weights.shape[1]} columns, but transform gives {len(parts)}.")
+        return np.asarray(weights @ parts)
+
+    def _checked(self, X: ArrayLike, **options: Any) -> Array:
+        if np.ma.is_masked(X):  # scikit-learn would drop the mask
+            as_real_array(X, "X")
+        return np.asarray(validate_data(self, X, dtype=np.float64, **options))
+
     def _new_samples(self, X: ArrayLike) -> Array:
         check_is_fitted(self)
-        return np.asarray(validate_data(self, X, dtype=np.float64, reset=False))
+        return self._checked(X, reset=False)
 
 
 class SparseSeparation(_Transformer):
@@ -80,7 +92,7 @@ class SparseSeparation(_Transformer):
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Estimate the mixing matrix from X, of shape (samples, channels)."""
-        data = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
+        data = self._checked(X, ensure_min_samples=2)
         self.separation_ = separate(
             data.T,
             self.n_components,
@@ -100,7 +112,7 @@ class SparseSeparation(_Transformer):
     def inverse_transform(self, X: ArrayLike) -> Array:
         """Mix sources of shape (samples, n_components) back into channels."""
         check_is_fitted(self)
-        return np.asarray(check_array(X) @ self.mixing_.T)
+        return self._mix(X, self.mixing_.T)
 
 
 class RDDR(_Transformer):
@@ -109,7 +121,8 @@ class RDDR(_Transformer):
     Parameters
     ----------
     dictionary : (atoms, features) array, optional
-        By default, the training samples are the atoms.
+        By default, the training samples are the atoms, so they must be clean: each one
+        represents itself, and is never rejected.
     lam
         As for `rbss.rddr`. Without it, `fit` calibrates the detector.
     false_alarm
@@ -141,11 +154,18 @@ class RDDR(_Transformer):
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Learn from X, of shape (samples, features), what clean samples are like."""
-        data = validate_data(self, X, dtype=np.float64)
+        data = self._checked(X)
         given = self.dictionary is not None
         self.components_ = check_array(self.dictionary if given else data, dtype=float, copy=True)
+        if self.components_.shape[1] != data.shape[1]:
+            raise ValueError(
+                f"The atoms have {self.components_.shape[1]} features and X has {data.shape[1]}: "
+                "here atoms are rows, as samples are."
+            )
         if self.lam is None:
             self.detector_ = Detector(self.components_.T, data.T if given else None)
+        else:
+            check_positive(self.lam, "lam")
         return self
 
     def code(self, X: ArrayLike) -> Coding:
@@ -162,4 +182,4 @@ class RDDR(_Transformer):
     def inverse_transform(self, X: ArrayLike) -> Array:
         """Rebuild samples from codes of shape (samples, atoms)."""
         check_is_fitted(self)
-        return np.asarray(check_array(X) @ self.components_)
+        return self._mix(X, self.components_)

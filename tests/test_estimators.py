@@ -35,3 +35,15 @@ def test_rddr_codes_clean_samples_and_rejects_others():
     codes = coder.transform(X.T)
     assert metrics.outlier_f1(~codes.any(axis=1), corrupted) > 0.95
     assert metrics.snr_db(coder.inverse_transform(codes)[~corrupted], X.T[~corrupted]) > 15
+
+
+def test_bad_input_is_named_in_the_estimators_own_orientation():
+    X = np.random.default_rng(0).normal(size=(30, 4))
+    with pytest.raises(ValueError, match="masked"):
+        SparseSeparation(2).fit(np.ma.masked_greater(X, 2))
+    with pytest.raises(ValueError, match="atoms are rows"):
+        RDDR(np.ones((4, 9)), lam=1).fit(X)
+    with pytest.raises(ValueError, match="lam"):
+        RDDR(lam=-1).fit(X)
+    with pytest.raises(ValueError, match="transform gives 30"):
+        RDDR(lam=1).fit(X).inverse_transform(X)

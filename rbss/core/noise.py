@@ -7,6 +7,7 @@ from rbss.core.linalg import unit_columns
 from rbss.core.types import Array
 
 GAUSSIAN_MAD = 0.6744897501960817  # the upper quartile of a standard normal law
+GAUSSIAN_QUARTILE = 0.31863936396437514  # a quarter of its magnitudes lie below this
 
 
 def mad(values: Array, axis: int | None = -1) -> Array:

@@ -202,3 +202,26 @@ def test_pursuit_is_least_squares_on_the_planted_support(seed):
     expected[support] = np.linalg.lstsq(atoms[:, support], column)[0]
     codes = pursue(atoms.T @ column, atoms.T @ atoms, np.array([1e-5]), 12)
     np.testing.assert_allclose(codes, expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("asked", [8, None])
+@pytest.mark.parametrize("levels", [[1], [-1, 1], [1, 2, 3, 4]], ids=str)
+def test_sums_of_fixed_amplitudes_are_not_sources(levels, asked):
+    p = make_sparse()
+    S = (p.sources != 0) * np.random.default_rng(0).choice(levels, p.sources.shape)
+    result = rbss.separate(p.mixing @ S, asked)
+    assert metrics.source_snr_db(result.mixing, result.sources, p.mixing, S) > 100
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_counts_sources_that_are_never_zero(seed):
+    p = make_sparse(4, 4, source_shape=0.3, outlier_share=0, random_state=seed)
+    assert len(rbss.separate(p.X).sources) == 4
+
+
+def test_spectra_in_the_direct_domain_are_pointed_to_wavelets():
+    rng = np.random.default_rng(0)
+    S = (1 / (1 + (np.arange(200) - rng.uniform(0, 200, (3, 8, 1))) ** 2)).sum(axis=1)
+    X = rng.random((8, 3)) @ scipy.ndimage.zoom(S, (1, 20)) + 1e-3 * rng.normal(size=(8, 4000))
+    with pytest.warns(rbss.ConvergenceWarning, match="wavelet"):
+        rbss.separate(X, 3)

@@ -104,3 +104,18 @@ def test_a_negative_entry_stays_unless_the_caller_forbids_it():
     X, A = spectra(5, 4, corner=-0.1)
     assert metrics.column_angles(separate(X).mixing, A).max() < 0.5
     assert separate(X, nonnegative=True).mixing.min() >= 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_counting_noise_on_the_peaks_is_no_artefact(seed):
+    X, A = spectra(seed, 8)
+    result = separate(np.random.default_rng(seed).poisson(300 * X.clip(0)))
+    assert metrics.column_angles(result.mixing, A).max() < 2
+    assert not result.outlier_mask.any()
+
+
+def test_a_slope_is_not_flagged_at_the_ends():
+    X, _ = spectra(6, 6)
+    assert not separate(
+        X + np.outer([3, -1, 4, 1, -5, 2], np.arange(3000) / 3000)
+    ).outlier_mask.any()

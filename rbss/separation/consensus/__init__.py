@@ -95,7 +95,9 @@ def consensus(
 
     if outlier_domain and (spectra or frame.transform.name != "direct"):
         transform = choose_transform(domain, data.shape[1], wavelet, levels)
-        parts = separate_morphologies(data[frame.channels] / frame.scale, transform, separate, rng)
+        parts = separate_morphologies(
+            frame.X[frame.channels] / frame.scale, transform, separate, rng
+        )
     elif spectra:
         parts = separate(frame.spread(frame.coefficients))
     else:

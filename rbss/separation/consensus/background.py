@@ -5,12 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rbss.core.linalg import column_energies, unit_columns
-from rbss.core.noise import chi_squared, lowest_cluster, noise_levels
+from rbss.core.noise import GAUSSIAN_QUARTILE, chi_squared, lowest_cluster, noise_levels
 from rbss.core.types import Array
 
 FLOOR = 1e-11  # the noise level of exact data, relative to their largest entry
-
-GAUSSIAN_QUARTILE = 0.3186  # the lower one, of the magnitude of a standard normal
 
 
 class Background(NamedTuple):

@@ -109,7 +109,8 @@ def local_noise(X: Array) -> Array:
     energies = column_energies(bends)
     off = _areas(bends, 1) ** 2 / (np.maximum(energies, np.roll(energies, -1)) + 1e-300)
     typical: Array = scipy.ndimage.median_filter(np.pad(off, 1, mode="edge"), 15)
-    return np.sqrt(typical / (3 * (m - 1)))
+    typical /= 3 * (m - 1)
+    return np.sqrt(typical)
 
 
 def _areas(columns: Array, lag: int) -> Array:

@@ -6,12 +6,16 @@ from rbss.core.types import Array, Mask
 
 
 class Estimate(NamedTuple):
-    """A (m, n), each column's support and standard error in degrees, and any doubt about it."""
+    """A (m, n), each column's support and standard error in degrees, and any doubt about it.
+
+    `exact` says that a vote found it, so that the sources are zero to within the noise.
+    """
 
     mixing: Array
     support: Array
     errors: Array
     diagnosis: str = ""
+    exact: bool = False
 
 
 class Parts(NamedTuple):

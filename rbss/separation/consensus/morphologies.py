@@ -70,11 +70,10 @@ def separate_morphologies(
             outliers[:, flanks] = (X - estimate.mixing @ sources)[:, flanks]
         return Parts(estimate, sources, outliers, mask)
     white, repaired = unit_columns(estimate.mixing / gains), scale * repaired / gains
-    # A vote leaves no standard errors. Without one, weak coefficients are detail and not noise.
-    if estimate.errors.any():
-        sources = np.linalg.pinv(white) @ repaired
-    else:
+    if estimate.exact:
         sources = sparse_fit(repaired, transform, white, None)[0]
+    else:  # weak coefficients are detail, and not noise
+        sources = np.linalg.pinv(white) @ repaired
     return Parts(estimate._replace(mixing=gains * white), sources, outliers, mask)
 
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from rbss.core.linalg import column_energies, column_norms, unit_columns
-from rbss.core.noise import chi_squared, mad
+from rbss.core.noise import GAUSSIAN_QUARTILE, chi_squared, mad
 from rbss.core.transforms import Transform
 from rbss.core.types import Array, Mask
-from rbss.separation.consensus.background import FLOOR, GAUSSIAN_QUARTILE
+from rbss.separation.consensus.background import FLOOR
 from rbss.separation.consensus.pursuit import WORTH, pursue
 
 FALL = 0.75  # of the threshold at each step: any faster, and it outruns the filling of the gaps

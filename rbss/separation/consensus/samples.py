@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from rbss.core.linalg import column_energies, left_inverse, unit_columns
+from rbss.core.linalg import column_energies, left_inverse
 from rbss.core.noise import chi_squared, lowest_cluster
 from rbss.core.types import Array
 from rbss.separation.consensus.approximate import fit_and_count, fit_approximate, keep_positive
@@ -37,7 +37,8 @@ def separate_samples(
     if "whitening" in skip:
         gains = np.ones_like(gains)
     columns = (X - offset) / gains if offset.any() else X / gains
-    estimate, noise, exact = _find_mixing(columns, n, noise, is_noise, rng, skip)
+    estimate, noise = _find_mixing(columns, n, noise, is_noise, rng, skip)
+    exact = estimate.exact
 
     found = None
     if exact and "refit" not in skip:
@@ -66,8 +67,8 @@ def _find_mixing(
     is_noise: bool,
     rng: np.random.Generator,
     skip: Collection[str],
-) -> tuple[Estimate, float, bool]:
-    """Return A, the noise level, and whether the sources are exactly sparse."""
+) -> tuple[Estimate, float]:
+    """Return A and the noise level, by vote if that succeeds."""
     m, t = columns.shape
     energies = column_energies(columns)
 
@@ -86,14 +87,14 @@ def _find_mixing(
     poll = elect(voters(np.inf if "vote" in skip else noise), noise, n)
     elected = valid(poll)
     if n is not None and elected >= n:
-        return _from_poll(poll, n), max(poll.noise, FLOOR), True
+        return _from_poll(poll, n)
 
     if n is not None and not elected and m > 2 * (few := max(2 * n, 16)) and "spikes" not in skip:
         # With this many channels a few spikes leave no sample whole. A few channels can still vote.
         part = separate_samples(columns[rng.choice(m, few, replace=False)], n, rng)
-        if not part.estimate.errors.any() and len(part.sources) == n:
+        if part.estimate.exact and len(part.sources) == n:
             mixing, level = regress(columns[:, ~part.mask], part.sources[:, ~part.mask])
-            return part.estimate._replace(mixing=mixing), level, True
+            return part.estimate._replace(mixing=mixing), level
 
     cells = gather([columns], np.zeros(t, dtype=bool), 1, rng)
     clear = count_directions(cells)[0]
@@ -102,10 +103,10 @@ def _find_mixing(
         sure = is_noise and poll.evidence.min() > 4 * DECISIVE and (clear <= elected or clear == m)
         estimate = None if sure or elected >= m else fit_and_count(cells, skip, elected + 1)
         if estimate is None or estimate.diagnosis:
-            return _from_poll(poll, min(elected, m)), max(poll.noise, FLOOR), True
+            return _from_poll(poll, min(elected, m))
     else:
         estimate = fit_approximate(cells, n, skip)
-    mixing, support, _, doubt = estimate
+    mixing, support, doubt = estimate.mixing, estimate.support, estimate.diagnosis
     n = len(support)
     some = columns[:, :: max(1, t // MOST)]
     if m > n:
@@ -121,7 +122,7 @@ def _find_mixing(
         ):
             doubt, support = "Spikes in single channels were taken for sources.", support * ~axes
         elif valid(winners(second)) == n:
-            return _from_poll(second, n), max(second.noise, FLOOR), True
+            return _from_poll(second, n)
         elif valid(winners(second)) and second.evidence.min() < DECISIVE / 4:
             doubt = doubt or "Samples lie exactly on some columns of A, but none on others."
     if looks_gaussian(left_inverse(mixing) @ some):
@@ -131,8 +132,8 @@ def _find_mixing(
     elif clear < m and (clear > n or (clear < n and support.min() <= 2)):
         doubt = doubt or f"The samples fill {clear} directions, but A has {n} columns."
     if doubt and elected >= max((support > 2).sum(), 1):
-        return _from_poll(poll, min(elected, n)), max(poll.noise, FLOOR), True
-    return estimate._replace(diagnosis=doubt), noise, False
+        return _from_poll(poll, min(elected, n))
+    return estimate._replace(diagnosis=doubt), noise
 
 
 def _residual_noise(energies: Array, dof: int) -> float:
@@ -140,8 +141,8 @@ def _residual_noise(energies: Array, dof: int) -> float:
     return max(float(np.sqrt(max(np.median(lowest), 0) / chi_squared(dof, 0.5))), FLOOR)
 
 
-def _from_poll(poll: Poll, n: int) -> Estimate:
-    """Take the n best directions, and say so if others are nearly as good."""
+def _from_poll(poll: Poll, n: int) -> tuple[Estimate, float]:
+    """Take the n best directions and the noise level, and say so if others are nearly as good."""
     support = poll.votes.sum(axis=1).astype(float)
     diagnosis = ""
     if others := int((support[n:] > support[:n].min() / 4).sum()):
@@ -149,4 +150,5 @@ def _from_poll(poll: Poll, n: int) -> Estimate:
             f"Samples pile up on at least {n + others} directions, but A has only {n} columns: "
             "the other sources were taken for outliers or mixtures."
         )
-    return Estimate(unit_columns(poll.directions[:, :n]), support[:n], np.zeros(n), diagnosis)
+    estimate = Estimate(poll.directions[:, :n], support[:n], np.zeros(n), diagnosis, exact=True)
+    return estimate, max(poll.noise, FLOOR)

@@ -79,28 +79,27 @@ def elect(columns: Array, noise: float, wanted: int | None) -> Poll:
     on_axis = energies - squares.max(axis=0) <= tube(m, noise) + 1e-6 * energies
     waiting = np.flatnonzero(~on_axis & (energies > STRONG * tube(m, noise)))
     poll = Poll(np.empty((m, 0)), np.empty((0, len(energies)), bool), np.empty(0), noise, 0.0)
-    untried, before = len(waiting), 0
+    untried = len(waiting)
     for attempt in range(ROUNDS):
         found = len(poll.evidence)
         # Sources with a few fixed amplitudes repeat their sums too, so a thin win may be a sum's.
         counts = np.sort(poll.votes.sum(axis=1))[::-1][: wanted or m]
-        enough = found >= (wanted or m) and (found == before or 4 * counts[-1] > counts[0])
+        enough = found >= (wanted or m) and 4 * counts[-1] > counts[0]
         if untried <= 0 or enough or (attempt == 3 and not found):
             break
-        before = found
         # Easy problems, which are most, are settled by a first round that looks at few samples.
         # Later rounds look at all, and for sources that are seldom alone.
-        probes, some = (PROBES, waiting) if attempt else (PROBES // 2, waiting[: 3 * PROBES])
+        count = (wanted or m) + 2
+        if attempt:
+            probes, some, search = PROBES, waiting, {"count": 4 * count, "neighbours": 3}
+        else:
+            probes, some, search = PROBES // 2, waiting[: 3 * PROBES], {"count": count}
         nominees = find_modes(
-            columns.take(some, 1),
-            (wanted or m) + 2,
-            noise,
-            probes,
-            neighbours=3 if attempt else 6,
-            fill=False,
+            columns.take(some, 1), noise=noise, probes=probes, fill=False, **search
         )
-        poll = winners(hold_poll(columns, np.hstack([poll.directions, nominees]), noise), on_axis)
-        silent = poll.votes.sum(axis=0)[waiting] == 0
+        poll = hold_poll(columns, np.hstack([poll.directions, nominees]), noise)
+        silent = poll.votes[poll.evidence > DECISIVE].sum(axis=0)[waiting] == 0
+        poll = winners(poll, on_axis)
         tried = probes if len(some) == len(waiting) else 0
         untried = int(silent[tried:untried].sum())
         waiting = np.roll(waiting, -tried)[np.roll(silent, -tried)]
