@@ -27,10 +27,8 @@ def _standardise(problem: Problem) -> tuple[Problem, Factors, Array]:
     if problem.loss.round:
         inside, D = U.T @ X, s * Vt
         if len(s) < len(U):  # one row stands for everything that the atoms cannot reach
-            inside, D = (
-                np.vstack([inside, column_norms(X - U @ inside)]),
-                np.pad(D, ((0, 1), (0, 0))),
-            )
+            inside = np.vstack([inside, column_norms(X - U @ inside)])
+            D = np.pad(D, ((0, 1), (0, 0)))
         X = inside
     return replace(problem, X=X, D=D, lam=lam), factors, sizes / unit
 
@@ -78,6 +76,8 @@ def solve_convex(
         most = max(most, taken)
 
     Z *= units
+    # At a sample's zero entries the l1 loss has many slopes, and the zero test tried only one.
+    margins = np.where(Z.any(axis=0), margins, np.minimum(margins, 0))
     E = problem.X - problem.D @ Z
     values = [problem.on(block).value(Z[:, block], E[:, block]) for block in blocks(t, height)]
     return Fit(Z, E, np.concatenate(values), gaps, margins, count + most)

@@ -44,7 +44,8 @@ class Detector:
     ----------
     dictionary : (m, k) array
     samples : (m, t) array, optional
-        Typical samples, of which some may be corrupted.
+        Typical samples, of which some may be corrupted. The clean ones should be of one kind: a
+        second run with several times the noise stands out from the first, and is flagged.
 
     Attributes
     ----------

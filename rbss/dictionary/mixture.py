@@ -48,10 +48,9 @@ def _fit_gaussians(E: Array, shares: Array, floor: float, full: bool) -> tuple[A
     """Return each component's covariance (or variance), and the log-density of each residual."""
     shares = shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)
     if not full:
-        variances = np.maximum(shares @ column_energies(E) / len(E), floor)[:, None]
-        return variances[:, 0], -(
-            column_energies(E) / variances + len(E) * np.log(2 * np.pi * variances)
-        ) / 2
+        m, energies = len(E), column_energies(E)
+        variances = np.maximum(shares @ energies / m, floor)[:, None]
+        return variances[:, 0], -(energies / variances + m * np.log(2 * np.pi * variances)) / 2
     variances, axes = np.linalg.eigh(E * shares[:, None] @ E.T)
     variances = np.maximum(variances, floor)[:, :, None]
     densities = -((axes.mT @ E) ** 2 / variances + np.log(2 * np.pi * variances)).sum(axis=1) / 2
@@ -67,10 +66,8 @@ def _subproblems(
     multiple of the metric of its likeliest component bounds that one, so one SVD serves the group.
     """
     if covariances.ndim == 1:
-        yield (
-            np.ones(E.shape[1], bool),
-            replace(problem, lam=problem.lam / 2 * (1 / covariances @ shares)),
-        )
+        precisions = 1 / covariances @ shares
+        yield np.ones(E.shape[1], bool), replace(problem, lam=problem.lam / 2 * precisions)
         return
     for i in np.unique(shares.argmax(axis=0)):
         group, root = shares.argmax(axis=0) == i, np.linalg.cholesky(covariances[i])
@@ -116,12 +113,5 @@ def solve_mixture(problem: Problem, code: Coder, mixture: Mixture, tol: float) -
             penalties[group] = fit.values - part.lam * SQUARED.value(fit.residual)
         E = problem.X - problem.D @ Z
     learnt = {"weights": weights, "covariances": covariances, "responsibilities": shares}
-    return Fit(
-        Z,
-        E,
-        values,
-        np.maximum(gaps, change),
-        margins,
-        rounds,
-        learnt | {"history": np.array(history[1:])},
-    )
+    learnt["history"] = np.array(history[1:])
+    return Fit(Z, E, values, np.maximum(gaps, change), margins, rounds, learnt)

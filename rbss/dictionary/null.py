@@ -38,15 +38,17 @@ class Null(NamedTuple):
 UNINFORMED = Null("noise", np.zeros(0), np.inf, 0, 1.0, np.inf)
 
 
-def lowest_group(scores: Array, noise_floor: float) -> Array:
+def lowest_group(scores: Array, noise: Array) -> Array:
     """Grow a group from the lowest scores, until the next is far above its median or like noise."""
-    ranked = np.sort(scores)
+    ranked, floor, typical = np.sort(scores), noise.min(), np.median(noise)
     size = max(FEWEST // 2, len(ranked) // 8)
     for _ in range(100):
         low, middle, high = np.quantile(ranked[:size], [0.16, 0.5, 0.84])
         reach = middle + DEVIATIONS * max((high - low) / 2, NARROWEST) * (1 + 5 / size)
-        # A group whose own bulk reaches the level of noise must not be cut off there.
-        reach = min(reach, max(noise_floor, high + (high - low)))
+        # A group whose own bulk comes near to noise must not be cut off there. Its narrower side
+        # measures that bulk: outliers that joined it would widen the other, and let more in.
+        like_noise = min(floor, (middle + typical) / 2)
+        reach = min(reach, max(like_noise, middle + 3 * min(middle - low, high - middle)))
         size, before = int(np.searchsorted(ranked, reach, "right")), size
         if size == before:
             break
@@ -72,7 +74,7 @@ def fit_null(atoms: Array | None, batch: Array, noise: Array) -> Null:
     noise_floor = float(noise.min())
     name, clean = "atoms", atoms
     if len(batch) >= FEWEST:
-        group, limit, wanted = lowest_group(batch, noise_floor), noise_floor, True
+        group, limit, wanted = lowest_group(batch, noise), noise_floor, True
         if atoms is not None:
             limit = (np.median(atoms) + np.median(noise)) / 2
             wanted = len(atoms) < min(PLENTY, len(group)) or not _agree(atoms, batch)

@@ -61,13 +61,8 @@ class Norm:
         return replace(self, entry=np.asarray(self.entry)[:, columns]) if weighted else self
 
     def value(self, Z: Array) -> Array:
-        entries = (
-            np.einsum(
-                "ij,ij->j", np.broadcast_to(np.asarray(self.entry, Z.dtype), Z.shape), np.abs(Z)
-            )
-            if self.sparse
-            else 0
-        )
+        weights = np.broadcast_to(np.asarray(self.entry, Z.dtype), Z.shape)
+        entries = column_products(weights, np.abs(Z)) if self.sparse else 0
         return entries + self.column * column_norms(Z)
 
     def _trim(self, V: Array, step: Array | float) -> Array:
@@ -90,9 +85,8 @@ class Norm:
         lost = ratio(step * self.column, column_norms(trimmed), np.inf)
         lost, alive = np.minimum(lost, 1), lost < 1
         free = True if self.round else trimmed != 0
-        return np.broadcast_to(free * (1 - lost), V.shape), unit_columns(trimmed) * np.sqrt(
-            lost * alive
-        )
+        diagonal = np.broadcast_to(free * (1 - lost), V.shape)
+        return diagonal, unit_columns(trimmed) * np.sqrt(lost * alive)
 
     def slope(self, E: Array) -> Array:
         """Return a subgradient."""

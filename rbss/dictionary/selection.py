@@ -25,7 +25,7 @@ def _diagonal_step(problem: Problem, B: Array, Z: Array, code: Coder) -> Array:
     return np.diag(diagonal)
 
 
-def _full_step(problem: Problem, B: Array, Z: Array, code: Coder) -> Array:
+def _full_step(problem: Problem, B: Array, Z: Array) -> Array:
     """Minimise over each row of B in turn: given the others, it is a problem (5) with atoms Z'."""
     U, s, Vt = factorise(Z)
     D, lam, rows = problem.D, problem.lam[0], B @ U
@@ -52,10 +52,8 @@ def _rebalance(B: Array, Z: Array, full: bool) -> tuple[Array, Array]:
     if full:
         U, s, Vt = factorise(weighted)
         spare = len(B) - len(s)
-        B, Z = (
-            np.pad(rows * U * np.sqrt(s.T), ((0, 0), (0, spare))),
-            np.pad(np.sqrt(s) * Vt * columns, ((0, spare), (0, 0))),
-        )
+        B = np.pad(rows * U * np.sqrt(s.T), ((0, 0), (0, spare)))
+        Z = np.pad(np.sqrt(s) * Vt * columns, ((0, spare), (0, 0)))
     else:
         s = np.sqrt(column_norms(weighted.T))[:, None]
         B, Z = np.diag((rows * s)[:, 0]), ratio(1.0, s) * weighted * columns
@@ -73,10 +71,9 @@ def solve_selection(problem: Problem, code: Coder, beta: float, full: bool, tol:
     B, Z = np.eye(D.shape[1]), code(replace(problem, lam=np.full(t, first)), None).codes
     history, change = [np.inf], 0.0
     while (B @ Z).any() and len(history) <= ROUNDS:
-        B = (_full_step if full else _diagonal_step)(
-            problem, *(pair := _rebalance(B, Z, full)), code
-        )
-        fit = code(replace(problem, D=D @ B), pair[1])
+        B, Z = _rebalance(B, Z, full)
+        B = _full_step(problem, B, Z) if full else _diagonal_step(problem, B, Z, code)
+        fit = code(replace(problem, D=D @ B), Z)
         Z = fit.codes
         history.append(fit.values.sum() + column_norms(B.T).sum())
         if (change := history[-2] / history[-1] - 1) <= tol:
@@ -87,12 +84,5 @@ def solve_selection(problem: Problem, code: Coder, beta: float, full: bool, tol:
         fit = Fit(Z, X.copy(), nothing, np.zeros(t), np.full(t, -1.0))
     values = beta**0.5 * (fit.values + column_norms(B.T).sum() / t)
     learnt = {"B": B * beta**0.5, "Z": Z / beta**0.5, "history": beta**0.5 * np.array(history[1:])}
-    return Fit(
-        B @ Z,
-        fit.residual,
-        values,
-        np.maximum(fit.gaps, change),
-        fit.margins,
-        len(history) - 1,
-        learnt,
-    )
+    gaps = np.maximum(fit.gaps, change)
+    return Fit(B @ Z, fit.residual, values, gaps, fit.margins, len(history) - 1, learnt)

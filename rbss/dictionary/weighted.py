@@ -22,12 +22,8 @@ def solve_weighted(problem: Problem, code: Coder, q: float, tol: float) -> Fit:
     while len(todo) and rounds < ROUNDS:
         lam[todo] = problem.lam[todo] * (sizes[todo] / typical) ** 2
         fit = code(replace(problem, lam=lam).on(todo), Z[:, todo])
-        Z[:, todo], E[:, todo], values[todo], margins[todo] = (
-            fit.codes,
-            fit.residual,
-            fit.values,
-            fit.margins,
-        )
+        Z[:, todo], E[:, todo] = fit.codes, fit.residual
+        values[todo], margins[todo] = fit.values, fit.margins
         before, sizes[todo] = sizes[todo], lq_norms(fit.codes, q)
         # Like a gap, the square of a relative change measures the objective's error.
         change = ratio(np.abs(sizes[todo] - before), sizes[todo]) ** 2

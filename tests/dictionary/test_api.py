@@ -75,3 +75,9 @@ def test_one_sample_zero_samples_and_read_only_input(function, options):
     assert (
         nothing.converged and not nothing.codes.any() and np.isfinite(nothing.outlier_score).all()
     )
+
+
+def test_the_score_agrees_with_the_mask_when_the_l1_loss_meets_zero_entries():
+    # The first sample's two zeros outvote its one, though the slope sign(x) would keep its code.
+    result = rbss.rddr([[1.0, 1], [0, 1], [0, 1]], np.ones((3, 1)), lam=4, loss="l1")
+    assert result.outlier_mask.tolist() == (result.outlier_score >= 0).tolist() == [True, False]

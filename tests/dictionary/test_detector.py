@@ -94,6 +94,22 @@ def test_a_mostly_corrupted_batch_does_not_become_the_reference(share):
     assert f1_score(truth, rbss.rddr(X, D).outlier_mask) > 0.98
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("kind", ["uneven concentrations", "barely sparse"])
+def test_a_wide_group_of_clean_scores_does_not_swallow_the_outliers(kind, seed):
+    rng = np.random.default_rng(seed)
+    if kind == "barely sparse":
+        Z = rng.permuted(np.arange(64)[:, None] < np.full(600, 20), axis=0)
+        clean, D = DCT @ (Z * rng.standard_normal(Z.shape)), DCT
+    else:
+        D = rng.random((64, 5))
+        clean = D @ rng.random((5, 600)) * 10 ** rng.uniform(-1, 1, 600)
+    clean += 0.005 * rng.standard_normal(clean.shape)
+    X, truth = corrupt_samples(clean, 0.4, random_state=rng)
+    assert f1_score(truth, rbss.rddr(X, D).outlier_mask) > 0.9
+    assert rbss.rddr(clean, D).outlier_mask.mean() <= 0.005
+
+
 def test_codes_are_the_concentrations_of_a_small_library():
     rng = np.random.default_rng(0)
     D, Z = (
