@@ -1,5 +1,6 @@
 """One entry point for every separation method."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -67,4 +68,8 @@ def separate(
             f'"{method}" takes outliers to be sparse in the same domain as the sources: '
             'outlier_domain needs method="consensus".'
         )
+    parameters = inspect.signature(METHODS[method]).parameters
+    if "schedule" not in parameters:  # the loop checks its own settings
+        for name in options:
+            check_choice(name, f'An option of method="{method}"', list(parameters)[2:])
     return METHODS[method](X, n_sources, domain=domain, random_state=random_state, **options)

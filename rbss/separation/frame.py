@@ -6,14 +6,16 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
+from rbss.core.gaps import bridge
 from rbss.core.linalg import column_energies, unit_columns
-from rbss.core.transforms import Domain, choose_transform
+from rbss.core.transforms import Domain, Transform, choose_transform
 from rbss.core.types import Array, Mask
-from rbss.core.validation import check_mixtures
+from rbss.core.validation import as_real_array, check_mixtures
 from rbss.separation.result import Separation, finish
 
 _ROUNDING = 1e-7  # relative size under which a direction of the data is rounding error
 _CORRUPTED = 0.1  # share of a sample's energy above which its outliers spoil it
+_GROSS = 1e5  # ratio by which a fill value exceeds all the data
 _REACH = 17  # samples over which that share is pooled in the wavelet domain
 
 
@@ -22,6 +24,8 @@ class Frame:
 
     Attributes
     ----------
+    X : (m, t) array
+        The data, with any gross values clipped; `restore` adds the excess to the outliers.
     coefficients : (channels, columns) array
         X in the sparse domain over its largest entry, without zero or duplicated channels and
         without zero columns. Do not write to it.
@@ -41,10 +45,13 @@ class Frame:
             raise ValueError(
                 'This method needs n_sources: pass it, or let method="consensus" estimate it.'
             )
-        self.X = check_mixtures(X, n_sources)
+        self._given = check_mixtures(X, n_sources)
+        self.X = _cap_gross_values(self._given)
         self.asked = n_sources
         self.transform = choose_transform(domain, self.X.shape[1], wavelet, levels)
         self.scale = float(np.abs(self.X).max())
+        if not isinstance(domain, str):
+            _check_transform(self.transform, self.X / self.scale)
 
         first: dict[bytes, int] = {}
         twins = np.array([first.setdefault(x.tobytes(), i) for i, x in enumerate(self.X)])
@@ -114,10 +121,13 @@ class Frame:
             support = None if support is None else np.pad(support, (0, missing))
             shortage = f"The data support only {found} of the {self.asked} sources asked for."
             diagnosis = f"{shortage} {diagnosis}".strip()
+        errors = self.copies * self.scale @ errors
+        if self.X is not self._given:
+            errors += self._given - self.X
         return finish(
             mixing,
             sources * self.scale,
-            self.copies * self.scale @ errors,
+            errors,
             mask,
             diagnosis=diagnosis,
             settings={"domain": self.transform.name, **settings},
@@ -136,10 +146,39 @@ class Frame:
             for energies in (outlier_energies, self.spread(column_energies(self.coefficients)))
         )
         mask = flagged > _CORRUPTED * total
-        if mask.all():
-            return signals.copy(), mask
-        clean = np.flatnonzero(~mask)
-        return np.array([x - np.interp(np.arange(t), clean, x[clean]) for x in signals]), mask
+        return signals - bridge(signals, mask), mask
+
+
+def _cap_gross_values(X: Array) -> Array:
+    """Clip a few columns that dwarf all the others, as fill values do, or return X itself.
+
+    Left alone, they would push the data below rounding error. Sources also dwarf faint noise, so
+    they must be rare and all of one size, or the others must hold many more that stand out.
+    """
+    peaks = np.sort(np.maximum(X.max(axis=0), -X.min(axis=0)))
+    for last in np.flatnonzero((peaks[1:] / _GROSS > peaks[:-1]) & (peaks[:-1] > 0)):
+        rest, gross = np.split(peaks, [last + 1])
+        low, middle = np.quantile(rest, [0.1, 0.5])
+        loud = rest > max(middle + 10 * (middle - low), rest[-1] / 100)
+        filled = gross[0] == gross[-1] and len(rest) >= 100 * len(gross)
+        if filled or loud.sum() >= 10 * len(gross):
+            return np.clip(X, -100 * rest[-1], 100 * rest[-1])
+    return X
+
+
+def _check_transform(transform: Transform, signals: Array) -> None:
+    """Refuse a caller's transform that does not take real rows to real rows, and back."""
+    coefficients = as_real_array(transform.forward(signals), "The output of the forward transform")
+    if coefficients.ndim != 2 or len(coefficients) != len(signals):
+        raise ValueError(
+            f"The forward transform took shape {signals.shape} to {coefficients.shape}: "
+            "it must return one row of coefficients for each row."
+        )
+    back = as_real_array(transform.inverse(coefficients), "The output of the inverse transform")
+    if back.shape != signals.shape:
+        raise ValueError(
+            f"The inverse transform returned shape {back.shape}, not the signals' {signals.shape}."
+        )
 
 
 def _rank(X: Array, most: int) -> int:
