@@ -3,12 +3,10 @@
 import numpy as np
 
 from rbss.core.linalg import column_energies, column_norms, principal_axes, unit_columns
-from rbss.core.noise import chi_squared
+from rbss.core.noise import GAUSSIAN_QUARTILE, chi_squared
 from rbss.core.types import Array, Indices
 from rbss.separation.modes import NEIGHBOURS, find_modes
 from rbss.separation.subspace import distances_to, robust_subspace
-
-_GAUSSIAN_QUARTILE = 0.31863936396437514  # a quarter of standard normal magnitudes lie below this
 
 
 def pca_start(X: Array, n_sources: int) -> Array:
@@ -100,7 +98,7 @@ def source_noise(estimates: Array) -> Array:
     [[2.0]]
     """
     quartile = estimates.shape[1] // 4
-    levels: Array = np.sort(np.abs(estimates))[:, quartile, None] / _GAUSSIAN_QUARTILE
+    levels: Array = np.sort(np.abs(estimates))[:, quartile, None] / GAUSSIAN_QUARTILE
     return levels
 
 
