@@ -14,7 +14,7 @@ from rbss.core.validation import as_real_array, check_mixtures
 from rbss.separation.result import Separation, finish
 
 _ROUNDING = 1e-7  # relative size under which a direction of the data is rounding error
-_CORRUPTED = 0.1  # share of a sample's energy above which its outliers spoil it
+CORRUPTED = 0.1  # share of a sample's energy above which its outliers spoil it
 _GROSS = 1e5  # ratio by which a fill value exceeds all the data
 _REACH = 17  # samples over which that share is pooled in the wavelet domain
 
@@ -97,7 +97,7 @@ class Frame:
             errors, mask = self._bridge(signals, self.spread(column_energies(outliers), where))
         elif outliers is not None:
             errors = self.transform.inverse(self.spread(outliers, where))
-            mask = column_energies(errors) > _CORRUPTED * column_energies(signals)
+            mask = column_energies(errors) > CORRUPTED * column_energies(signals)
         signals -= errors
         return self.restore(
             mixing, np.linalg.pinv(mixing) @ signals, errors, mask, diagnosis, settings
@@ -145,7 +145,7 @@ class Frame:
             scipy.ndimage.convolve1d(energies[:t], np.ones(_REACH))
             for energies in (outlier_energies, self.spread(column_energies(self.coefficients)))
         )
-        mask = flagged > _CORRUPTED * total
+        mask = flagged > CORRUPTED * total
         return signals - bridge(signals, mask), mask
 
 

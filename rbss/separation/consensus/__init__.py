@@ -13,7 +13,7 @@ from rbss.separation.consensus.estimate import Parts
 from rbss.separation.consensus.morphologies import separate_morphologies
 from rbss.separation.consensus.peaks import separate_peaks
 from rbss.separation.consensus.samples import separate_samples
-from rbss.separation.frame import Frame
+from rbss.separation.frame import CORRUPTED, Frame
 from rbss.separation.result import Separation
 
 STAGES = ("whitening", "vote", "hyperplanes", "refit", "spikes")
@@ -127,5 +127,5 @@ def _to_axis(parts: Parts, frame: Frame) -> Parts:
         left_out = signals - inverse(frame.spread(frame.coefficients))
         sources = inverse(sources) + np.linalg.pinv(parts.estimate.mixing) @ left_out
         outliers = inverse(outliers)
-        mask = column_energies(outliers) > 0.1 * column_energies(signals)
+        mask = column_energies(outliers) > CORRUPTED * column_energies(signals)
     return Parts(parts.estimate, sources, outliers, mask)

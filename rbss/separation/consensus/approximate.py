@@ -58,7 +58,7 @@ def fit_approximate(cells: Cells, n: int | None, skip: Collection[str]) -> Estim
     support = pure_cells(cells, fit.mixing).sum(axis=1).astype(float)
     doubt = doubts(cells, fit.mixing, fit.errors, support, find_rival(cells, fit.mixing)[1])
     sources = cells.through(left_inverse(fit.mixing)).values.reshape(n, -1)
-    doubt = doubt or too_noisy(sources, np.sqrt(max(size / 2, 1)), len(basis) - n)
+    doubt = doubt or too_noisy(column_norms(sources.T), np.sqrt(max(size / 2, 1)), len(basis) - n)
     return Estimate(basis @ fit.mixing, support, fit.errors, doubt)
 
 

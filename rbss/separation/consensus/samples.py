@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from rbss.core.linalg import column_energies, left_inverse
+from rbss.core.linalg import column_energies, column_norms, left_inverse
 from rbss.core.noise import chi_squared, lowest_cluster
 from rbss.core.types import Array
 from rbss.separation.consensus.approximate import fit_and_count, fit_approximate, keep_positive
@@ -14,7 +14,7 @@ from rbss.separation.consensus.estimate import Estimate, Parts
 from rbss.separation.consensus.explain import explain
 from rbss.separation.consensus.refit import refit, regress
 from rbss.separation.consensus.span import count_directions
-from rbss.separation.consensus.trust import NOT_SPARSE, looks_gaussian, too_noisy
+from rbss.separation.consensus.trust import NOT_SPARSE, looks_gaussian, too_noisy, too_smooth
 from rbss.separation.consensus.votes import DECISIVE, STRONG, Poll, elect, hold_poll, tube, winners
 from rbss.separation.subspace import distances_to
 
@@ -43,7 +43,8 @@ def separate_samples(
     found = None
     if exact and "refit" not in skip:
         mixing, noise, found = refit(columns, estimate.mixing, noise, "spikes" not in skip, zeros)
-        doubt = estimate.diagnosis or too_noisy(found.codes, noise, len(X) - 1)
+        strengths = column_norms(found.codes.T) * column_norms(gains * mixing)
+        doubt = estimate.diagnosis or too_noisy(strengths, noise, len(X) - 1)
         estimate = estimate._replace(mixing=mixing, diagnosis=doubt)
     if nonnegative or not exact:
         estimate, found = keep_positive(estimate, nonnegative, columns), None
@@ -127,7 +128,7 @@ def _find_mixing(
             doubt = doubt or "Samples lie exactly on some columns of A, but none on others."
     if looks_gaussian(left_inverse(mixing) @ some):
         doubt = NOT_SPARSE
-    elif np.sum(np.diff(columns[:, :100_000]) ** 2) < 0.1 * energies[:100_000].sum():
+    elif too_smooth(columns[:, :100_000], estimate.errors):
         doubt = doubt or 'Neighbouring samples are alike, as in spectra: try domain="wavelet".'
     elif clear < m and (clear > n or (clear < n and support.min() <= 2)):
         doubt = doubt or f"The samples fill {clear} directions, but A has {n} columns."

@@ -25,14 +25,26 @@ def looks_gaussian(sources: Array) -> bool:
     return bool((kurtoses < limit).sum() >= min(2, len(sources)))
 
 
-def too_noisy(sources: Array, noise: float, channels: int) -> str:
-    """Say so if `noise` in so many `channels` would turn a column by 4 degrees, even given S."""
-    angle = np.degrees(noise * np.sqrt(channels / max(column_energies(sources.T).min(), 1e-300)))
+def too_noisy(strengths: Array, noise: float, channels: int) -> str:
+    """Say so if `noise` in so many `channels` turns the column of the weakest source by 4 degrees."""
+    angle = np.degrees(noise * np.sqrt(channels) / max(strengths.min(), 1e-150))
     if angle < 4:
         return ""
     return (
         f"One source is so weak that noise alone turns its column by {min(angle, 90):.0f} degrees."
     )
+
+
+def too_smooth(columns: Array, errors: Array) -> bool:
+    """Tell whether neighbouring samples repeat each other so much that the fit means little.
+
+    Repeats make the standard errors look too small, and the tails of peaks, when they stand above
+    the noise everywhere, are never zero.
+    """
+    novelty, turning = (
+        np.sum(np.diff(X) ** 2) / np.sum(X**2) for X in (columns, unit_columns(columns))
+    )
+    return bool(turning < 0.02 or (novelty < 0.1 and errors.max() > np.sqrt(novelty) / 2))
 
 
 def pure_cells(cells: Cells, directions: Array) -> Mask:
