@@ -26,7 +26,7 @@ def looks_gaussian(sources: Array) -> bool:
 
 
 def too_noisy(strengths: Array, noise: float, channels: int) -> str:
-    """Say so if `noise` in so many `channels` turns the column of the weakest source by 4 degrees."""
+    """Say so if `noise` in so many `channels` turns the weakest source's column by 4 degrees."""
     angle = np.degrees(noise * np.sqrt(channels) / max(strengths.min(), 1e-150))
     if angle < 4:
         return ""
