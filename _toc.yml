@@ -41,6 +41,7 @@ parts:
       - file: book/which_method
       - file: book/notation
       - file: book/departures
+      - file: book/performance
       - file: book/api
       - file: book/teachers
       - file: book/architecture
