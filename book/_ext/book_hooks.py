@@ -1,5 +1,6 @@
 """What this book needs and Jupyter Book's settings cannot say."""
 
+import os
 from functools import partialmethod
 
 from docutils import nodes
@@ -40,6 +41,8 @@ def skip_tuple_fields(app, what, name, member, skip, options):
 
 
 def setup(app):
+    # The chapters' matrices are small: more threads gain little, and stall on a busy machine.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
     # ipykernel warns of every unencrypted kernel, and MyST-NB passes no settings to nbclient.
     encrypted = Config({"KernelManager": {"transport_encryption": "auto"}})
     NotebookClient.__init__ = partialmethod(NotebookClient.__init__, config=encrypted)
