@@ -97,7 +97,7 @@ def beta_ica(
 
     Each sample counts in proportion to its density under the model, to the power `beta`, so
     outliers count for little. By default `beta` is the largest at which the sources still count.
-    `max_iterations` caps the quasi-Newton steps of a fit. O is not estimated, and nothing is random.
+    `max_iterations` caps the quasi-Newton steps of a fit. O is not estimated; nothing is random.
     The other parameters are those of `rbss.gmca`.
 
     Examples
