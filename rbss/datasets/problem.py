@@ -16,11 +16,11 @@ class Problem:
     X : (m, t) array
         The mixtures.
     mixing : (m, n) array
-        A. Its columns have unit norm.
+        The matrix A, whose columns have unit norm.
     sources : (n, t) array
-        S.
+        The matrix S.
     outliers : (m, t) array
-        O.
+        The matrix O.
     outlier_mask : (t,) bool array
         The corrupted samples.
     noise_level : float
