@@ -81,8 +81,10 @@ class Report:
         (m, n), result = self.amounts.shape, self.separation
         lines = ["DO NOT TRUST THIS RESULT.", *self.doubts] if self.doubts else []
         lines += [
-            f"{n} components in {m} spectra, with a lack of fit of {self.lack_of_fit:.1f}%."
-            + " With no spectrum to spare, any data would fit: it proves nothing." * (m == n),
+            f"{n} component{'s' * (n > 1)} in {m} spectra, "
+            f"with a lack of fit of {self.lack_of_fit:.1f}%."
+            + " With no spectrum to spare, any data would fit: it proves nothing."
+            * (m == n),
             f"{result.outlier_mask.sum()} of {len(result.outlier_mask)} points are flagged as "
             "beyond recovery.",
         ]
@@ -135,7 +137,7 @@ class Report:
         widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
         lines = ["   ".join(map(str.rjust, row, widths)) for row in shown]
         lines += [f"... and {len(rows) - most} more in {name}.csv"] * (len(rows) > most)
-        return "\n".join(lines) if rows else "None."
+        return "\n".join(lines) if rows else "Nothing is flagged."
 
     def figure(self, name: str) -> tuple[Any, str]:
         """Return the figure "spectra", "components", "amounts" or "residuals", and its caption."""
