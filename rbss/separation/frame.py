@@ -59,7 +59,7 @@ class Frame:
         self.channels = np.unique(twins[self.X.any(axis=1)])
         self.copies = (twins[:, None] == self.channels).astype(float)
 
-        coefficients = self.transform.forward(self.X[self.channels] / self.scale)
+        coefficients = self.transform.forward(self.signals())
         energies = column_energies(coefficients)
         self.columns = energies > np.finfo(float).eps ** 1.8 * energies.max()
         if not self.columns.any():
@@ -68,6 +68,11 @@ class Frame:
             coefficients if self.columns.all() else coefficients.compress(self.columns, axis=1)
         )
         self.n_sources = _rank(self.coefficients, n_sources)
+
+    def signals(self) -> Array:
+        """Return a fresh copy of the kept channels over X's largest entry, on the caller's axis."""
+        scaled: Array = self.X[self.channels] / self.scale
+        return scaled
 
     def spread(self, values: Array | Mask, where: Mask | None = None) -> Any:
         """Put the columns that were dropped back as zeros; `where` picks among those kept."""
@@ -91,7 +96,7 @@ class Frame:
         The sources are the least-squares fit to X - O, so they keep any coarse scale. O may hold
         only the columns in `where`.
         """
-        signals = self.X[self.channels] / self.scale
+        signals = self.signals()
         errors, mask = np.zeros_like(signals), np.zeros(signals.shape[1], dtype=bool)
         if outliers is not None and self.transform.name == "wavelet":
             errors, mask = self._bridge(signals, self.spread(column_energies(outliers), where))

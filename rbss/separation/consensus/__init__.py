@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from rbss.core.linalg import column_energies
 from rbss.core.transforms import Domain, choose_transform
 from rbss.core.types import Array
-from rbss.core.validation import check_choice, check_mixtures
+from rbss.core.validation import check_choice
 from rbss.separation.consensus.estimate import Parts
 from rbss.separation.consensus.morphologies import separate_morphologies
 from rbss.separation.consensus.peaks import separate_peaks
@@ -82,9 +82,8 @@ def consensus(
         raise ValueError(f"nonnegative must be True, False or None, not {nonnegative!r}.")
     if outlier_domain is not None:
         check_choice(outlier_domain, "outlier_domain", ("direct",))
-    data = check_mixtures(X, n_sources)
     spectra = isinstance(domain, str) and domain == "wavelet"
-    frame = Frame(data, n_sources or 1, "direct" if spectra else domain)
+    frame = Frame(X, 1 if n_sources is None else n_sources, "direct" if spectra else domain)
     n = n_sources and frame.n_sources
     rng = np.random.default_rng(random_state)
 
@@ -94,10 +93,8 @@ def consensus(
         return separate_samples(rows, n, rng, nonnegative, skip, int((~frame.columns).sum()))
 
     if outlier_domain and (spectra or frame.transform.name != "direct"):
-        transform = choose_transform(domain, data.shape[1], wavelet, levels)
-        parts = separate_morphologies(
-            frame.X[frame.channels] / frame.scale, transform, separate, rng
-        )
+        transform = choose_transform(domain, frame.X.shape[1], wavelet, levels)
+        parts = separate_morphologies(frame.signals(), transform, separate, rng)
     elif spectra:
         parts = separate(frame.spread(frame.coefficients))
     else:
@@ -123,7 +120,7 @@ def _to_axis(parts: Parts, frame: Frame) -> Parts:
     sources, outliers = frame.spread(parts.sources), frame.spread(parts.outliers)
     mask = frame.spread(parts.mask)
     if frame.transform.name != "direct":
-        inverse, signals = frame.transform.inverse, frame.X[frame.channels] / frame.scale
+        inverse, signals = frame.transform.inverse, frame.signals()
         left_out = signals - inverse(frame.spread(frame.coefficients))
         sources = inverse(sources) + np.linalg.pinv(parts.estimate.mixing) @ left_out
         outliers = inverse(outliers)

@@ -116,15 +116,16 @@ def _find_mixing(
         misses = column_energies(some) - ((mixing.T @ some) ** 2).max(axis=0)
         level = noise if m > n else min(noise, _residual_noise(misses, m - 1))
         second = hold_poll(voters(level), mixing, level)
+        confirmed = valid(winners(second))
         axes = (mixing**2).max(axis=0) > 0.999
         if (
             axes.any()
             and len(winners(hold_poll(voters(level), np.eye(m), level)).votes) > axes.sum()
         ):
             doubt, support = "Spikes in single channels were taken for sources.", support * ~axes
-        elif valid(winners(second)) == n:
+        elif confirmed == n:
             return _from_poll(second, n)
-        elif valid(winners(second)) and second.evidence.min() < DECISIVE / 4:
+        elif confirmed and second.evidence.min() < DECISIVE / 4:
             doubt = doubt or "Samples lie exactly on some columns of A, but none on others."
     if looks_gaussian(left_inverse(mixing) @ some):
         doubt = NOT_SPARSE
